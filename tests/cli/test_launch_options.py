@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from warpcount import InputError
 from warpcount.cli.arguments import parse_argument
-from warpcount.cli.launch import dimensions
+from warpcount.cli.launch import LaunchOptions, dimensions
 from warpcount.cli.sweep import Sweep
 
 
@@ -84,6 +84,31 @@ def test_buffers():
     assert (filled.dtype, filled.tolist()) == (np.float16, [1.5, 1.5])
 
 
+def test_random_fills_repeat_and_differ_between_arguments():
+    options = LaunchOptions("1", "1", None, ("f32[n]=normal", "f32[n]=normal", "f64[n]=normal(5, 1/10)"))
+    (first, second, shifted), (shorter, *_) = options.values({"n": 300_000}), options.values({"n": 2})
+    assert shorter.tolist() == first[:2].tolist() == pytest.approx([1.7640524, 0.4001572])
+    assert abs(np.corrcoef(first, second)[0, 1]) < 0.01
+    assert [first.mean(), first.std(), shifted.mean(), shifted.std()] == pytest.approx([0, 1, 5, 0.1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "least", "most"),
+    [
+        ("f16[50000]=uniform(1,2)", 1, 2 - 2**-10),
+        ("i32[1000]=uniform(-n,n)", -3, 2),
+        ("u8[9000]=uniform(0,256)", 0, 255),
+        ("i8[1000]=normal(0,500)", -128, 127),
+        ("i32[300000]=range", 0, 299_999),
+        ("i64[4]=range(2**62+1,-n)", 2**62 - 8, 2**62 + 1),
+        ("f32[5]=range(-1,0.5)", -1, 1),
+    ],
+)
+def test_a_fill_reaches_its_bounds_and_keeps_to_them(text, least, most):
+    values = parse_argument(text, {"n": 3}).tolist()
+    assert (min(values), max(values)) == (least, most)
+
+
 @pytest.mark.parametrize("saved", [np.arange(6, dtype=">i4").reshape(2, 3), np.arange(6.0).reshape(2, 3).T, np.ones(0)])
 def test_a_saved_array_arrives_in_the_layout_that_a_kernel_reads(tmp_path, saved):
     np.save(tmp_path / "data.npy", saved)
@@ -120,6 +145,15 @@ def test_an_array_of_objects_is_refused(tmp_path):
         ("i32:2.5", "whole number"),
         ("i32[-1]", "too small"),
         ("f64[2**70]", "Give _"),
+        ("f32[4]=random", "A fill is"),
+        ("f32[4]=uniform(1)", "two numbers or none"),
+        ("f32[4]=uniform(2,1)", "must be less"),
+        ("f32[4]=normal(0,-1)", "cannot be negative"),
+        ("f16[4]=uniform(0,1e9)", "do not fit"),
+        ("u8[257]=range", "do not fit"),
+        ("i32[4]=uniform", "wider ones"),
+        ("i32[4]=range(0,0.5)", "whole numbers"),
+        ("f64[2**70]=normal", "Give _"),
         ("{1,2}", "needs a type"),
     ],
 )

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from warpcount.api.tensor_maps import TensorMap
-from warpcount.cli.expressions import Variables, evaluate, evaluate_list, whole
+from warpcount.cli.expressions import FUNCTIONS, Variables, evaluate, evaluate_list, whole
+from warpcount.cli.fills import FILLS, filled, is_fill
 from warpcount.engine.inputs.limits import check_addressable, check_fits
 from warpcount.engine.inputs.memory import lazy_filled, lazy_zeros
 from warpcount.errors import InputError
@@ -19,26 +20,27 @@ TYPES = {
     **{f"u{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
     **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
 }
-FORMS = "1024, f32:2.5, 'i32[1024]', 'f32[1024]=1', '{i32:4,f32:0.5}', data.npy or _"
+FORMS = "1024, f32:2.5, 'i32[1024]', 'f32[1024]=1', 'f32[1024]=normal', '{i32:4,f32:0.5}', data.npy or _"
 
 _BUFFER = regex(r"(\w+)\[([^\]]*)\](?:=(.*))?")
 _SCALAR = regex(r"(\w+):(.*)")
 _FLOAT = regex(r"[-+]?((\d+\.\d*|\.\d+)(e[-+]?\d+)?|\d+e-\d+)", re.IGNORECASE)
 
 
-def parse_argument(text: str, variables: Variables, where: str = "") -> Any:
+def parse_argument(text: str, variables: Variables, where: str = "", seed: int = 0) -> Any:
+    """`seed` is that of a random fill."""
     where = where or f"--arg {text}"
     text = text.strip()
     if text == "_":
         return None
     if text.startswith("map(") and text.endswith(")"):
-        return _tensor_map(where, text[4:-1], variables)
+        return _tensor_map(where, text[4:-1], variables, seed)
     if text.lower().endswith(".npy"):
         return _load(text)
     if text.startswith("{") and text.endswith("}"):
         return _struct(where, text[1:-1], variables)
     if match := _BUFFER.fullmatch(text):
-        return _buffer(where, _type(where, match[1]), match[2], match[3], variables)
+        return _buffer(where, _type(where, match[1]), match[2], match[3], variables, seed)
     if match := _SCALAR.fullmatch(text):
         return _scalar(where, _type(where, match[1]), match[2], variables)
     if _FLOAT.fullmatch(text):
@@ -70,8 +72,16 @@ def _scalar(where: str, dtype: np.dtype[Any], text: str, variables: Variables) -
         raise InputError(f"{where}: {text} does not fit in {dtype}.") from None
 
 
-def _buffer(where: str, dtype: np.dtype[Any], shape: str, fill: str | None, variables: Variables) -> Any:
+def _buffer(where: str, dtype: np.dtype[Any], shape: str, fill: str | None, variables: Variables, seed: int) -> Any:
     length = math.prod(evaluate_list(where, shape, variables, least=0))
+    if fill and is_fill(fill, variables):
+        return filled(where, dtype, length, fill, variables, seed)
+    if (
+        fill
+        and re.fullmatch(r"(?!inf|nan)[a-z_]{4,}(\(.*\))?", fill)
+        and fill.partition("(")[0] not in {*variables, *FUNCTIONS}
+    ):
+        raise InputError(f"{where}: there is no fill {fill}. A fill is {FILLS}.")
     value = _scalar(where, dtype, "0" if fill is None else fill, variables)
     check_addressable(where, length * dtype.itemsize)
     try:
@@ -98,10 +108,10 @@ def _struct(where: str, text: str, variables: Variables) -> bytes:
     return struct.tobytes()
 
 
-def _tensor_map(where: str, text: str, variables: Variables) -> TensorMap:
+def _tensor_map(where: str, text: str, variables: Variables, seed: int) -> TensorMap:
     """A buffer with its shape, and then settings: `f16[256,192]; box=64,64; swizzle=128`."""
     buffer, *settings = (part.strip() for part in text.split(";"))
-    array, options = parse_argument(buffer, variables, where), dict[str, Any]()
+    array, options = parse_argument(buffer, variables, where, seed), dict[str, Any]()
     if match := _BUFFER.fullmatch(buffer):
         array = array.reshape(evaluate_list(where, match[2], variables, least=0))
     for name, _, value in (map(str.strip, setting.partition("=")) for setting in settings):

@@ -52,7 +52,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def evaluate(where: str, text: str, variables: Variables) -> Fraction:
     """`where` names the option in messages."""
-    values = _evaluate_all(where, text, variables)
+    values = evaluate_all(where, text, variables)
     if len(values) != 1:
         raise InputError(f"{where}: give one number, with no commas.")
     return values[0]
@@ -64,7 +64,7 @@ def whole(where: str, text: str, variables: Variables, least: int | None = None)
 
 def evaluate_list(where: str, text: str, variables: Variables, least: int | None = None) -> list[int]:
     """Whole numbers between commas."""
-    return [_as_integer(where, value, least) for value in _evaluate_all(where, text, variables)]
+    return [_as_integer(where, value, least) for value in evaluate_all(where, text, variables)]
 
 
 def _as_integer(where: str, value: Fraction, least: int | None) -> int:
@@ -75,7 +75,7 @@ def _as_integer(where: str, value: Fraction, least: int | None) -> int:
     return int(value)
 
 
-def _evaluate_all(where: str, text: str, variables: Variables) -> list[Fraction]:
+def evaluate_all(where: str, text: str, variables: Variables) -> list[Fraction]:
     if len(text) > LONGEST:
         raise InputError(f"{where[:40]}...: an expression may have at most {LONGEST} characters.")
     try:

@@ -58,7 +58,7 @@ class LaunchOptions:
             return []
         from warpcount.cli.arguments import parse_argument  # NumPy is slow to import
 
-        return [parse_argument(text, variables) for text in self.arguments]
+        return [parse_argument(text, variables, seed=index) for index, text in enumerate(self.arguments)]
 
     def _set(self, variables: Variables) -> dict[str, Any]:
         if not self.symbols:
@@ -66,13 +66,13 @@ class LaunchOptions:
         from warpcount.cli.arguments import parse_argument
 
         values = {}
-        for text in self.symbols:
+        for seed, text in enumerate(self.symbols, len(self.arguments)):
             name, equals, value = text.partition("=")
             if not equals or not name.strip():
                 raise InputError(
                     f"--symbol {text}: give a variable and its value, such as rounds=7 or 'table=i32[4]=3'."
                 )
-            values[name.strip()] = parse_argument(value, variables, f"--symbol {text}")
+            values[name.strip()] = parse_argument(value, variables, f"--symbol {text}", seed)
         return values
 
 

@@ -125,7 +125,7 @@ def launch_options(callback: Callback) -> Callback:
         "launch_arguments",
         multiple=True,
         metavar="VALUE",
-        help="The next argument: 1024, f32:2.5, 'i32[1024]' (zeros), data.npy or _ (unknown).",
+        help="The next argument: 1024, f32:2.5, 'i32[1024]' (zeros), 'f32[1024]=normal', data.npy or _ (unknown).",
     )
     @functools.wraps(callback)
     def with_launch(
