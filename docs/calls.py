@@ -5,7 +5,7 @@ from pathlib import Path
 from warpcount.host.calls import handled, plain_name
 from warpcount.native.layout.standins import STANDINS, Standin, entries
 
-PAGE = Path(__file__).with_name("calls.md")
+PAGE = Path(__file__).parent / "reference/calls.md"
 TITLES = {
     "runtime": "The runtime",
     "driver": "The driver",

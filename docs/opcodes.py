@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warpcount.isa.registry import Definition, definitions
 
-PAGE = Path(__file__).with_name("opcodes.md")
+PAGE = Path(__file__).parent / "reference/opcodes.md"
 REFUSED = "warpcount.isa.opcodes.unmodelled"
 INTRODUCTION = """\
 # Opcodes

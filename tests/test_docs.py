@@ -13,7 +13,7 @@ import pytest
 import warpcount
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def blocks(language):
@@ -60,11 +60,11 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_public_names_are_those_that_the_manual_lists():
-    assert set(re.findall(r"^\| `warpcount\.(\w+)", (ROOT / "docs" / "api.md").read_text(), re.M)) == set(
+    assert set(re.findall(r"^\| `warpcount\.(\w+)", (ROOT / "docs/reference/api.md").read_text(), re.M)) == set(
         warpcount.__all__
     )
 
 
 def test_the_list_of_calls_is_current():
     page = runpy.run_path(str(ROOT / "docs/calls.py"))["page"]()
-    assert (ROOT / "docs/calls.md").read_text() == page, "run python docs/calls.py"
+    assert (ROOT / "docs/reference/calls.md").read_text() == page, "run python docs/calls.py"

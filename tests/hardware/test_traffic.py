@@ -8,7 +8,7 @@ from recorder.check import launch, load
 from recorder.profiler import MEMORY
 from recorder.recordings import read_suite
 
-# docs/memory.md says which irregular patterns of these accesses are not followed to the last wavefront.
+# docs/reference/memory.md says which irregular patterns of these accesses are not followed to the last wavefront.
 IRREGULAR = ("copy_", "load_shared_8", "load_shared_16", "load_generic_16")
 MOST_IRREGULAR = 6
 KERNELS = [case for suite in ("basics", "numeric", "hazards", "triton") for case in read_suite(suite)]

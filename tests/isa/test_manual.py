@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_table_of_opcodes_is_current():
     page = runpy.run_path(str(ROOT / "docs/opcodes.py"))["page"]()
-    assert (ROOT / "docs/opcodes.md").read_text() == page, "run python docs/opcodes.py"
+    assert (ROOT / "docs/reference/opcodes.md").read_text() == page, "run python docs/opcodes.py"
 
 
 def test_the_recorded_kernels_are_covered_in_full():

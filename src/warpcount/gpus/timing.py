@@ -115,7 +115,7 @@ def timing_of(gpu: Gpu) -> tuple[Timing, Calibration]:
 
 
 def expected_error(gpu: Gpu) -> float | None:
-    """The mean error of the blind test in docs/timing-model.md."""
+    """The mean error of the blind test in docs/reference/timing-model.md."""
     return None if timing_of(gpu)[1] == "uncalibrated" else _BLIND_ERROR
 
 

@@ -18,7 +18,9 @@ _RECORDED = {
     "cudaGetLastError": (34, 0),
     "cudaPeekAtLastError": (23, 0),
 }
-"""Warp instructions for each warp that calls, and for each of its threads. docs/nested.md says how close they come."""
+"""Warp instructions for each warp that calls, and for each of its threads.
+
+docs/reference/nested.md says how close they come."""
 
 
 def driver_calls(sites: Mapping[int, str], rows: Sequence[Row]) -> tuple[DriverCalls, ...]:

@@ -1,5 +1,5 @@
 // What an access costs the memory system, as Nsight Compute's source page counts it on an H100.
-// docs/memory.md has the rules in words.
+// docs/reference/memory.md has the rules in words.
 #include "banks.h"
 
 static void add_sectors(int64_t *counts, uint32_t sectors, uint32_t lanes, uint32_t size) {

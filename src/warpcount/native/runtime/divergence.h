@@ -1,4 +1,5 @@
-// How the lanes of a warp diverge and reconverge, as on the H100. docs/accuracy.md gives each rule and its evidence.
+// How the lanes of a warp diverge and reconverge, as on the H100. docs/reference/accuracy.md gives each rule and its
+// evidence.
 #pragma once
 
 #include "runtime.h"
