@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from warpcount.results.common import Record, SourceLine
+from warpcount.results.common import Record, ResourceUsage, SourceLine
 
 DEVICE_RUNTIME = "__cudaCDP2"
 _CHANGING_CALLS = ("sym(malloc)", "sym(free)", "sym(cudaGraphSetConditional)")
@@ -128,6 +128,8 @@ class KernelCode:
     """Static shared memory in bytes, without the part that the system reserves."""
     local: int | None = None
     """The stack that a thread needs, in bytes, apart from recursion."""
+    spills: tuple[int, int] | None = None
+    """Bytes of spill stores and loads, with those of the functions that it calls."""
     barriers: int | None = None
     max_threads: int | None = None
     """From `__launch_bounds__`."""
@@ -152,6 +154,10 @@ class KernelCode:
     """Where a paste lacks instructions, as in `at 0x0040`. It then cannot be executed."""
     source_texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The lines of each file that belongs to its build."""
+
+    @cached_property
+    def resources(self) -> ResourceUsage:
+        return ResourceUsage(self.registers, self.shared, self.local, *(self.spills or ()))
 
     @cached_property
     def uses_device_runtime(self) -> bool:

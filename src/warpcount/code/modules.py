@@ -12,6 +12,7 @@ import msgspec
 from warpcount import storage
 from warpcount.code import arch as archs
 from warpcount.code import elf
+from warpcount.code.census import spills
 from warpcount.code.cubin import Attribute, Cubin, Function
 from warpcount.code.damage import Damaged
 from warpcount.code.linking import Linked, Symbols, callee_addresses, link, reachable, symbols_in
@@ -177,6 +178,7 @@ class CubinModule:
             registers=resources.registers,
             shared=resources.shared if stored.shared is None else stored.shared,
             local=max(resources.local, sum(cubin.stack(part) for part in [function, *callees])),
+            spills=_spills(cubin, [function, *callees]),
             barriers=max(map(cubin.barriers, [function, *callees])),
             max_threads=math.prod(cubin.unpack("<3I", bounds)) if bounds else None,
             required_block=(x, y, z) if required else None,
@@ -253,6 +255,16 @@ class ListingModule:
                 gap=function.gap,
             )
         return self._kernels[name]
+
+
+def _spills(cubin: Cubin, functions: Sequence[Function]) -> tuple[int, int] | None:
+    stores = loads = 0
+    for function in functions:
+        spilled = spills(cubin, function) or (None if cubin.stack(function) else (0, 0))
+        if spilled is None:
+            return None
+        stores, loads = stores + spilled[0], loads + spilled[1]
+    return stores, loads
 
 
 @cache

@@ -54,6 +54,22 @@ def users_line(source: Sequence[SourceLine]) -> SourceLine | None:
     return next((line for line in source if not line.file.startswith(SYSTEM)), source[-1] if source else None)
 
 
+class ResourceUsage(Record, frozen=True):
+    """What a kernel's code takes, with memory and spills in bytes. A figure that the input does not give is None."""
+
+    registers: int | None = None
+    shared: int | None = None
+    """Static shared memory."""
+    local: int | None = None
+    spill_stores: int | None = None
+    spill_loads: int | None = None
+
+    @property
+    def spills(self) -> int | None:
+        """Stores and loads together."""
+        return None if self.spill_stores is None else self.spill_stores + (self.spill_loads or 0)
+
+
 class Occupancy(Record, frozen=True):
     gpu: str
     percent: float

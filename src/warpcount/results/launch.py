@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from warpcount.results.common import Document, Occupancy, Record, SourceLine
+from warpcount.results.common import Document, Occupancy, Record, ResourceUsage, SourceLine
 from warpcount.results.trace import Trace
 
 WARP_SIZE = 32
@@ -44,6 +44,8 @@ class Row(Record, frozen=True):
     memory_l1_wavefronts_shared_ideal: int | None = None
     inst_executed_polling: int = 0
     """The part of `inst_executed` that is not work."""
+    is_spill: bool = False
+    """Whether the compiler has marked it as a spill or a refill."""
 
 
 class Doubt(Record, frozen=True):
@@ -163,6 +165,7 @@ class LaunchResult(Document, frozen=True, kw_only=True, tag="count"):
     """Without the children, if it has any. Its `instructions` add up to these."""
     waiting: Waiting | None = None
     """If it ran a wait. It includes the children, but for its `waits`."""
+    resources: ResourceUsage = ResourceUsage()
 
 
 def own_part(result: LaunchResult) -> LaunchResult:

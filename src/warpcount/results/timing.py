@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from warpcount.results.common import Document, Occupancy, Record, SourceLine
+from warpcount.results.common import Document, Occupancy, Record, ResourceUsage, SourceLine
 
 CYCLES, DURATION = "gpc__cycles_elapsed.max", "gpu__time_duration.sum"
 EXECUTED, ISSUED = "smsp__inst_executed.sum", "smsp__inst_issued.sum"
@@ -89,6 +89,7 @@ class TimeResult(Document, frozen=True, kw_only=True, tag="time"):
     """The greatest gain first."""
     roofline: Roofline | None = None
     occupancy: Occupancy | None = None
+    resources: ResourceUsage = ResourceUsage()
     simulated_blocks: int = 0
     notes: tuple[str, ...] = ()
     sources: dict[str, dict[int, str]] = {}  # noqa: RUF012  (msgspec copies it)

@@ -87,6 +87,7 @@ class Summariser:
             occupancy=occupancy,
             estimate=tally.estimate,
             sources=self._sources,
+            resources=code.resources,
             waiting=self._waiting(counts, rows, evidence, doubts),
         )
 

@@ -97,6 +97,7 @@ def rows_of(program: Program, counts: Counts) -> tuple[Row, ...]:
             instruction.source,
             divergent,
             inst_executed_polling=executed if site.is_in_wait else polling,
+            is_spill=instruction.is_spill,
             **observed,
         )
         rows.append(row)

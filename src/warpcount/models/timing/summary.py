@@ -72,6 +72,7 @@ def result_of(
         expected_error=expected_error(gpu),
         calibration=calibration,
         limiter=limiter,
+        resources=code.resources,
         units=tuple(units),
         instructions=rows,
         roofline=_roofline(code, replay, outcome),
