@@ -38,6 +38,7 @@ FLOORS = {
     "host": [
         "transport",
         "guards",
+        "ctest",
         "origins",
         "range_filters",
         "choice",

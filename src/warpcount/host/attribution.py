@@ -1,4 +1,4 @@
-"""Which process, stream, NVTX ranges and line of Python each launch belongs to, in four words a launch."""
+"""Which process, stream, test, NVTX ranges and line of Python each launch belongs to, in five words a launch."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,7 @@ from warpcount.results.program import (
     Range,
     RangeSpan,
     Share,
+    TestCase,
     Timeline,
     add_metrics,
 )
@@ -36,6 +37,8 @@ class Attribution:
         self._launch_ranges: list[_Indices] = []
         self._launch_lines: list[int | None] = []
         self._line_indices: dict[int, int] = {}
+        self._launch_tests: list[int | None] = []
+        self._tests: dict[str, int] = {}
         self._ranges: dict[tuple[str, str, int | None, bool], int] = {}
         self._nestings: dict[_Indices, _Indices] = {}
         """So that launches in the same ranges share one tuple."""
@@ -48,12 +51,15 @@ class Attribution:
     def add_launch(self, origin: Origin) -> None:
         self._launch_ranges.append(self._enter(origin, 1) if origin.ranges else ())
         self._launch_lines.append(self._line(origin))
+        self._launch_tests.append(self._test(origin))
         self._streams.append(origin.stream)
         self._processes.append(origin.process)
 
     def add_library_call(self, call: LibraryCall, origin: Origin) -> None:
         index = self._calls.setdefault(call, len(self._calls))
-        self._events.append(LibraryEvent(index, origin.process, origin.stream, len(self._processes)))
+        self._events.append(
+            LibraryEvent(index, origin.process, origin.stream, len(self._processes), self._test(origin))
+        )
         self._calls_by_place[self._enter(origin, 0), self._line(origin)] += 1
 
     def add_mark(self, domain: str, name: str, process: int) -> bool:
@@ -80,8 +86,18 @@ class Attribution:
             launch_lines=tuple(self._launch_lines),
             ranges=_added_up(ranges, result.launches, self._launch_ranges, calls_by_range),
             lines=_added_up(lines, result.launches, by_line, calls_by_line),
+            tests=self._test_cases(result.launches),
+            launch_tests=tuple(self._launch_tests) if self._tests else (),
             timeline=Timeline(tuple(self._spans.values()), tuple(self._marks), events),
         )
+
+    def _test_cases(self, launches: Sequence[LaunchResult]) -> tuple[TestCase, ...]:
+        owners = (() if test is None else (test,) for test in self._launch_tests)
+        calls = (((event.test,), 1) for event in self._events if event.test is not None)
+        return _added_up([TestCase(name) for name in self._tests], launches, owners, calls)
+
+    def _test(self, origin: Origin) -> int | None:
+        return self._tests.setdefault(origin.test, len(self._tests)) if origin.test else None
 
     def _line(self, origin: Origin) -> int | None:
         return None if origin.line is None else self._line_indices.setdefault(origin.line, len(self._line_indices))

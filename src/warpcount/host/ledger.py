@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from warpcount.code.names import candidates
 from warpcount.host.choice import Choice
-from warpcount.host.origins import Lines, Origin
+from warpcount.host.origins import Lines, Origin, Tests
 from warpcount.host.selection import Selection
 from warpcount.results.launch import TOTAL, Doubt, LaunchResult
 from warpcount.results.names import demangle
@@ -38,6 +38,7 @@ class Ledger:
         self.refused = 0
         self.processes: list[ProcessSummary] = []
         self.lines = Lines()
+        self.tests = Tests(self.note)
         self.chosen = Selection(self.lines)
         self.blocks: dict[int, Block] = {}
         self.progress = progress or Progress()

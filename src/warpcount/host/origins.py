@@ -1,4 +1,4 @@
-"""Where a call comes from: its process, the NVTX ranges that are open, and the user's line of Python.
+"""Where a call comes from: its process, its test, the NVTX ranges that are open, and the user's line of Python.
 
 The stand-in describes the calling thread whenever that has changed (native/standin/origin.c).
 """
@@ -8,7 +8,9 @@ import os
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from warpcount.host.ctest import CTests
 from warpcount.native.layout.origins import OriginPart
+from warpcount.patterns import regex
 from warpcount.results.paths import shown_path
 from warpcount.results.program import PythonLine
 from warpcount.results.words import shorten
@@ -16,6 +18,7 @@ from warpcount.results.words import shorten
 _FIELDS = 4
 """Of each part: its kind, a number and two names, each of which ends in a zero byte."""
 _LONGEST_TEXT = 200
+_PYTEST_PHASE = regex(r" \((?:setup|call|teardown)\)$")
 
 
 class OpenRange(NamedTuple):
@@ -34,6 +37,7 @@ class Origin(NamedTuple):
     """The outermost first."""
     line: int | None = None
     """An index in the run's `Lines`."""
+    test: str = ""
 
 
 class Lines:
@@ -53,11 +57,43 @@ class Lines:
         return self._indices[key]
 
 
+class Tests:
+    """Names the tests of a run."""
+
+    def __init__(self, note: Callable[[str], None]) -> None:
+        self._ctests, self._note = CTests(), note
+        self._of_ctest: dict[tuple[str, int], str] = {}
+        # warpcount may itself have been started by a test.
+        self._inherited = os.environ.get("WARPCOUNT_CTEST", ""), os.environ.get("PYTEST_CURRENT_TEST", "")
+
+    def name(self, pid: int, ctest_mark: str, pytest_test: str) -> str:
+        names = []
+        if ctest_mark not in ("", self._inherited[0]):
+            names.append(self._ctest_name(ctest_mark, pid))
+        if pytest_test and not self._inherited[1].startswith(pytest_test):  # a long one is cut short
+            names.append(_PYTEST_PHASE.sub("", pytest_test))
+        return ": ".join(filter(None, names))
+
+    def _ctest_name(self, mark: str, pid: int) -> str:
+        if (mark, pid) not in self._of_ctest:
+            self._of_ctest[mark, pid] = self._ctests.name(mark, pid)
+            if not self._of_ctest[mark, pid]:
+                self._note("ctest started a command that it does not list as a test. Set WARPCOUNT_TEST to name it.")
+        return self._of_ctest[mark, pid]
+
+
+class _Described(NamedTuple):
+    ranges: list[OpenRange]
+    line: int | None
+    is_worker: bool
+    test: str
+
+
 class Origins:
     """Those of one process. Most calls launch nothing, so a description is read only when it is asked for."""
 
-    def __init__(self, process: int, lines: Lines, note: Callable[[str], None]) -> None:
-        self.process, self._lines, self._note = process, lines, note
+    def __init__(self, process: int, pid: int, lines: Lines, tests: Tests, note: Callable[[str], None]) -> None:
+        self.process, self._pid, self._lines, self._tests, self._note = process, pid, lines, tests, note
         self._latest = self._latest_in_python = (0, b"")
         self._known: tuple[Hashable, Origin] | None = None
         self._streams: dict[Hashable, int] = {}
@@ -71,18 +107,18 @@ class Origins:
     def current(self, stream: Hashable) -> Origin:
         """Of the call in hand. `stream` is None for the legacy default stream."""
         if self._known is None or self._known[0] is not stream:
-            ranges, line, is_worker = self._read(*self._latest)
+            ranges, line, is_worker, test = self._read(*self._latest)
             if is_worker:
                 # As autograd's thread does, it works for a Python thread, which waits in the line that asked for it.
-                held, waiting_in, _ = self._read(*self._latest_in_python)
+                held, waiting_in, *_ = self._read(*self._latest_in_python)
                 ranges = [*(one for one in held if one.thread is not None), *ranges]
                 line = waiting_in if line is None else line
             number = 0 if stream is None else self._streams.setdefault(stream, len(self._streams) + 1)
-            self._known = stream, Origin(self.process, number, tuple(ranges), line)
+            self._known = stream, Origin(self.process, number, tuple(ranges), line, test)
         return self._known[1]
 
-    def _read(self, thread: int, description: bytes) -> tuple[list[OpenRange], int | None, bool]:
-        ranges, line, is_worker = [], None, False
+    def _read(self, thread: int, description: bytes) -> _Described:
+        ranges, line, is_worker, test = [], None, False, ""
         fields = iter(description.decode(errors="replace").split("\0"))
         for kind, number, first, second in zip(*[fields] * _FIELDS, strict=False):
             match OriginPart(int(kind)):
@@ -93,10 +129,14 @@ class Origins:
                     ranges.append(OpenRange(int(number), None, first, second))
                 case OriginPart.LINE:
                     line = self._lines.index(first, int(number), second)
+                case OriginPart.NAMED_TEST:
+                    test = first
+                case OriginPart.RUNNERS_TEST:
+                    test = self._tests.name(self._pid, first, second)
                 case OriginPart.WORKER:
                     is_worker = True
                 case OriginPart.UNKNOWN_PYTHON:
                     self._note(f"Launches have no Python lines, since warpcount cannot read this Python's ({first}).")
                 case OriginPart.OVERFLOW:
                     self._note("Too many NVTX ranges were open at once, so the newest are left out. Close each range.")
-        return ranges, line, is_worker
+        return _Described(ranges, line, is_worker, test)

@@ -55,7 +55,7 @@ class Session:
         """By `cudaProfilerStop`."""
         self.process, self.program = process, process.channel
         self.lineage = [process.pid, *process.ancestors()]
-        self.origins = Origins(number, ledger.lines, ledger.note)
+        self.origins = Origins(number, process.pid, ledger.lines, ledger.tests, ledger.note)
         self.attributes = properties.attributes(gpu)
         process.share_memory(gpu.memory_bytes)
         self.greeting = self.program.read_greeting()

@@ -113,6 +113,7 @@ def _program(result: ProgramResult) -> Rows:
     has_driver_calls = bool(result.driver_calls)
     header += ["children", "driver_estimate"] * has_driver_calls
     header += _WAITING * bool(result.waiting)
+    header += ["test"] * bool(result.tests)
     of_calls = ["library", "function", "shapes", "calls", "flops"] if result.library_calls else []
     yield [*header, *of_calls]
     for index, launch in enumerate(result.launches):
@@ -122,6 +123,9 @@ def _program(result: ProgramResult) -> Rows:
             origin += [len(launch.children), sum(calls.estimate or 0 for calls in launch.driver_calls)]
         if result.waiting:
             origin += _fields(launch.waiting, _WAITING) if launch.waiting else [total_of(launch), 0, 0]
+        if result.tests:
+            test = result.launch_tests[index]
+            origin.append(None if test is None else result.tests[test].name)
         yield [result.launch_numbers[index], *counts, *origin, *[None] * len(of_calls)]
     for call in result.library_calls:
         yield [*[None] * len(header), *_fields(call, of_calls)]

@@ -84,6 +84,12 @@ class PythonLine(Share, frozen=True):
     text: str = ""
 
 
+class TestCase(Share, frozen=True):
+    """A test of ctest's or pytest's, or one that WARPCOUNT_TEST named."""
+
+    name: str
+
+
 class RangeSpan(Record, frozen=True):
     """One time that a range was open."""
 
@@ -108,6 +114,8 @@ class LibraryEvent(Record, frozen=True):
     process: int
     stream: int
     position: int
+    test: int | None = None
+    """An index in `tests`."""
 
 
 class Timeline(Record, frozen=True):
@@ -163,6 +171,10 @@ class ProgramResult(Document, frozen=True, kw_only=True, tag="run"):
     """If any of `launches` ran a wait."""
     expected_error: float | None = None
     """Of the predicted times among the metrics, unless the GPU is uncalibrated."""
+    tests: tuple[TestCase, ...] = ()
+    """Those that launched or called a closed library, in the order of their first use."""
+    launch_tests: tuple[int | None, ...] = ()
+    """An index in `tests` for each of `launches`. Empty if there are no tests."""
 
 
 def add_metrics(sums: Metrics, metrics: Metrics, times: int = 1) -> None:

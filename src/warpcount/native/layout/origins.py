@@ -4,6 +4,7 @@ from enum import IntEnum
 
 LONGEST_ORIGIN = 32 << 10
 LONGEST_ORIGIN_NAME = 1024
+COMMAND_DIGEST_FACTOR = 16_777_619
 
 
 class OriginPart(IntEnum):
@@ -13,3 +14,5 @@ class OriginPart(IntEnum):
     WORKER = 3  # a thread that Python did not start, in a Python program
     UNKNOWN_PYTHON = 4  # with its version
     OVERFLOW = 5  # the other ranges did not fit
+    NAMED_TEST = 6  # with the value of WARPCOUNT_TEST
+    RUNNERS_TEST = 7  # with ctest's mark and pytest's current test

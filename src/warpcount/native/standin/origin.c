@@ -2,6 +2,7 @@
 #include "origin.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_PART = 2 * LONGEST_ORIGIN_NAME + 64 };
@@ -44,9 +45,17 @@ char *append_letter(char *to, uint32_t letter) {
   return to;
 }
 
+static void describe_test(void) {
+  const char *named = getenv("WARPCOUNT_TEST"), *ctest = getenv("WARPCOUNT_CTEST");
+  const char *pytest = getenv("PYTEST_CURRENT_TEST");
+  if (named && *named) add_origin_part(ORIGIN_PART_NAMED_TEST, 0, named, "");
+  else if (ctest || pytest) add_origin_part(ORIGIN_PART_RUNNERS_TEST, 0, ctest ?: "", pytest ?: "");
+}
+
 const void *take_origin(Request *request) {
   size = 0, is_full = false;
   bool is_in_python = describe_python();
+  describe_test();
   describe_ranges();
   if (size == sent_size && (!size || (sent_by == pthread_self() && !memcmp(current, sent, size)))) return NULL;
   sent_size = size, sent_by = pthread_self();

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -17,6 +18,7 @@ enum { VARIABLES = 5, NVTX_TOOL = 4, LONGEST = 128 };
 
 char channel_name[LONGEST];
 static char log_path[LONGEST];
+static pid_t ctest;  // if this process is ctest, or was forked from it
 
 // Each variable that a child needs, and what it must hold.
 static const char *const names[VARIABLES] = {
@@ -37,6 +39,8 @@ static void read_settings(void) {
 
 __attribute__((constructor)) static void start(void) {
   read_settings();
+  if (!strcmp(program_invocation_short_name, "ctest") || !strcmp(program_invocation_short_name, "ctest3"))
+    ctest = getpid();
   if (*channel_name && getppid() == atoi(channel_name + strlen("/proc/"))) prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
@@ -92,15 +96,35 @@ static char **mend(char *const *given, char **mended, char *texts) {
   return mended;
 }
 
+static word add_to_digest(word digest, const char *text) {
+  do digest = digest * COMMAND_DIGEST_FACTOR + (uint8_t)*text;
+  while (*text++);
+  return digest;
+}
+
+// What ctest starts gets ctest's process number and a digest of its folder and command, for host/ctest.py.
+static void mark_test(char *const *command, char **environment, char mark[LONGEST]) {
+  char folder[PATH_MAX] = "";
+  syscall(SYS_getcwd, folder, sizeof folder);
+  word digest = add_to_digest(0, folder);
+  for (; command && *command; ++command) digest = add_to_digest(digest, *command);
+  snprintf(mark, LONGEST, "WARPCOUNT_CTEST=%d %016lx", ctest, digest);
+  char **place = (char **)find(environment, "WARPCOUNT_CTEST=");
+  if (!place) place = environment + length_of(environment), place[1] = NULL;
+  *place = mark;
+}
+
 #define MEND(given)                                                                           \
-  char *mended[length_of((void *)(given)) + VARIABLES + 1], texts[room_for((void *)(given))]; \
+  char *mended[length_of((void *)(given)) + VARIABLES + 2], texts[room_for((void *)(given))]; \
   given = (word)mend((void *)(given), mended, texts)
 
-#define STARTS(name, path, environment)                        \
+#define STARTS(name, path, command, environment)               \
   EXPORT int heard_##name(WORDS) __asm__(#name);               \
   int heard_##name(WORDS) {                                    \
     write_log(LOG_KIND_STARTED_PROGRAM, (char *)(path) ?: ""); \
     MEND(environment);                                         \
+    char mark[LONGEST];                                        \
+    if (ctest) mark_test((void *)(command), mended, mark);     \
     return ((Function *)real_##name)(a, b, c, d, e, f);        \
   }
 
@@ -115,11 +139,11 @@ __attribute__((constructor)) static void find_functions(void) {
   (void)real_execve, (void)real_execvpe, (void)real_fexecve;
 }
 
-STARTS(execve, a, c)
-STARTS(execvpe, a, c)
-STARTS(fexecve, 0, c)
-STARTS(posix_spawn, b, f)
-STARTS(posix_spawnp, b, f)
+STARTS(execve, a, b, c)
+STARTS(execvpe, a, b, c)
+STARTS(fexecve, 0, b, c)
+STARTS(posix_spawn, b, e, f)
+STARTS(posix_spawnp, b, e, f)
 
 #define IN_OWN_ENVIRONMENT(name, function)                      \
   EXPORT int heard_##name(word path, word list) __asm__(#name); \

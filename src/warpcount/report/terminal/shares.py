@@ -1,4 +1,4 @@
-"""A program's launches, grouped: by kernel, process, NVTX range and line of Python. And its library calls."""
+"""A program's launches, grouped: by kernel, test, process, NVTX range and line of Python. And its library calls."""
 
 import os
 from collections import Counter
@@ -35,6 +35,8 @@ def show(screen: Screen, result: ProgramResult, columns: Columns, most: int | No
         _draw(screen, result, columns, _kernels(result, most))
     if result.library_calls:
         _library_calls(screen, result, most)
+    if result.tests:
+        _draw(screen, result, columns, _tests(result, most))
     if len({*result.launch_processes, *(event.process for event in result.timeline.library_calls)}) > 1:
         _draw(screen, result, columns, _processes(result, most))
     if result.ranges:
@@ -76,6 +78,13 @@ def _library_calls(screen: Screen, result: ProgramResult, most: int | None) -> N
     ]
     screen.heading("Library calls (computed on the host, and not counted)")
     screen.table(["calls", "FLOPs", "library", "function", "shapes"], rows + left_out(len(calls), most))
+
+
+def _tests(result: ProgramResult, most: int | None) -> _Table:
+    heaviest = sorted(result.tests, key=lambda test: (_lightness(test), test.name))[:most]
+    rows: list[tuple[Share, list[Cell]]] = [(test, [test.name]) for test in heaviest]
+    others = (launch for launch, test in zip(result.launches, result.launch_tests, strict=True) if test is None)
+    return _Table("Tests", ["test"], rows, len(result.tests), ("in no test", _added_up(others)))
 
 
 def _processes(result: ProgramResult, most: int | None) -> _Table:
