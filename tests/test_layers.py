@@ -48,6 +48,8 @@ FLOORS = {
         "executable",
         "registry",
         "session",
+        "execution",
+        "launch_queue",
         "calls",
         "loading",
         "contexts",

@@ -19,3 +19,13 @@ def test_a_repeat_follows_its_constants_its_data_their_doubt_and_a_free():
     labels = [launch["certainty"] for launch in launches]
     assert labels == ["exact"] * 21 + ["schedule-dependent"] * 4 + ["exact"] * 4
     assert [fault["launch"] for fault in done.result["faults"]] == [29]
+
+
+def test_queued_launches_give_what_launches_one_by_one_give():
+    queued, apart = run("cases/queued.cu"), run("cases/queued.cu", "--", "apart")
+    assert queued.stdout == apart.stdout and queued.stdout.endswith("cudaErrorInvalidResourceHandle\n")
+    launches = apart.result["launches"]
+    assert queued.result["launches"][: len(launches)] == launches
+    doubted = [number for number, launch in enumerate(launches) if launch["certainty"] != "exact"]
+    assert doubted == [133, *(136 + round for round in range(15, 30) if round % 3)]
+    assert queued.result["launched"] == len(launches) + 3000, "although it ended without waiting for those"

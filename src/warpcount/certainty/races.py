@@ -6,7 +6,7 @@ used it, are doubted afterwards.
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, islice
 from weakref import WeakSet
@@ -111,6 +111,17 @@ class Races:
                     )
         if len(own) > _MOST_KEPT:
             self._pending[order.lane] = self._shortened(own)
+
+    def touch_in_turn(self, works: Mapping[tuple[str, Footprint], list[int]], first: int) -> None:
+        """Launches from `first` on have followed the work in hand, with nothing beside them. Each is in one list."""
+        offset = self.order.serial + 1 - first
+        for (label, footprint), launches in sorted(works.items(), key=lambda work: max(work[1])):
+            launches.sort()
+            self.order.give_more(launches[-1] + offset - self.order.serial)
+            self.touch(label, footprint)
+            work = self.latest()
+            work.serials.extend([launch + offset for launch in launches])
+            work.launches.extend(launches)
 
     def latest(self) -> Pending:
         """The work in hand, once it has been done."""

@@ -70,7 +70,11 @@ class Order:
             advance(self.clock, view.awaited)
             self.lane = view.lanes.get(stream) or view.lanes.setdefault(stream, Lane(thread))
             self._last = stream, thread
-        self.serial += 1
+        self.give_more(1)
+
+    def give_more(self, pieces: int) -> None:
+        """To the stream of the work in hand."""
+        self.serial += pieces
         self.clock[self.lane] = self.serial
 
     def mark(self, stream: Queue | None, thread: int) -> Clock:

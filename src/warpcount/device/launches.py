@@ -1,7 +1,7 @@
 """Launches: checked as the driver checks them, and then run by the engine."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from warpcount.device import clusters, occupancy
 from warpcount.device.context import Context
 from warpcount.device.errors import Status, require
-from warpcount.device.memory import Kind
+from warpcount.device.memory import Kind, Memory
 from warpcount.device.modules import Function
 from warpcount.engine.inputs.launch import Dimensions, Launch
 from warpcount.engine.launch.outcome import Outcome
@@ -23,6 +23,8 @@ _COOPERATIVE_TURN = 300
 _WORKSPACE_SIZE = 8
 _MOST_ACCEPTED = 1024
 _HOST_GRACE = 3.0
+
+Repeater = Callable[[bytes], Outcome | None]
 
 
 def check(context: Context, function: Function, launch: Launch, cooperative: bool = False) -> None:
@@ -86,10 +88,32 @@ def submit(context: Context, function: Function, launch: Launch, options: Option
         outcome = context.deferred.launch(function, sized, options, bool(context.clock), run)
     else:
         outcome = (_run_unless_settled if context.settled else _run)(context, function, launch, options)
+    return _with_host_doubt(memory, function, launch.parameters, outcome) if options.keeps_memory else outcome
+
+
+def repeater(context: Context, function: Function, launch: Launch, options: Options) -> Repeater | None:
+    """A quick `submit` of such a launch with other arguments. Where that gives None, it has done nothing."""
+    memory = context.memory
+    is_plain = not (memory.visible or context.deferred or context.clock)
+    alike = function.load().repeats.like(clusters.settled(function, launch), options) if is_plain else None
+    if alike is None:
+        return None
+    judged: dict[bytes, tuple[Outcome, Outcome]] = {}
+
+    def repeat(parameters: bytes) -> Outcome | None:
+        if (outcome := alike.run(parameters)) is None:
+            return None
+        last = judged.get(parameters)
+        if not last or last[0] is not outcome:
+            last = judged[parameters] = outcome, _with_host_doubt(memory, function, parameters, outcome)
+        return last[1]
+
+    return repeat
+
+
+def _with_host_doubt(memory: Memory, function: Function, parameters: bytes, outcome: Outcome) -> Outcome:
     result, written, footprint = outcome
-    if not options.keeps_memory:
-        return outcome
-    arguments = [launch.parameters[place] for place in function.load().argument_bytes]
+    arguments = [parameters[place] for place in function.load().argument_bytes]
     result = memory.host_doubt.launched(result, arguments, written)
     for array in written if memory.visible else ():
         if buffer := memory.visible.get(array.taints):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from warpcount.device.graphs.capture import Capture
     from warpcount.device.graphs.graph import Dependencies
 
-Work = Callable[[], None]
+Work = Callable[[], object]
 """A launch, copy, set or callback, already checked."""
 
 Thing = TypeVar("Thing")

@@ -13,6 +13,7 @@ from warpcount.gpus.devices import Gpu
 from warpcount.host import contexts
 from warpcount.host.calls import Call, StatusError, call_numbered
 from warpcount.host.executable import gpu_for
+from warpcount.host.launch_queue import LaunchQueue
 from warpcount.host.ledger import Ledger
 from warpcount.host.runtime_api.graphs.unsafe import forbid_if_unsafe
 from warpcount.host.session import Counting, Session
@@ -67,13 +68,25 @@ class Server:
 
     def serve(self) -> None:
         for process in self._tree.callers():
-            try:
-                self._serve_call(self._sessions.get(process) or self._greet(process))
-            except InputError as error:
-                self._stop(process, str(error))
-            except (ProgramEnded, ConnectionError, ProcessLookupError):
-                self._part_with(process)
+            self._run_queues()
+            if not process.is_closed:
+                self._attend(process, self._serve_call)
+        self._run_queues()
         for process in list(self._sessions):
+            self._part_with(process)
+
+    def _run_queues(self) -> None:
+        """Those of all processes, so that launches are numbered in the order in which they were made."""
+        for process in [process for process, session in self._sessions.items() if session.mapping.has_queued]:
+            if not self._tree.interruption:
+                self._attend(process, lambda session: session.state(LaunchQueue).run(session))
+
+    def _attend(self, process: Process, work: Callable[[Session], None]) -> None:
+        try:
+            work(self._sessions.get(process) or self._greet(process))
+        except InputError as error:
+            self._stop(process, str(error))
+        except (ProgramEnded, ConnectionError, ProcessLookupError):
             self._part_with(process)
 
     def _greet(self, process: Process) -> Session:
@@ -105,6 +118,7 @@ class Server:
     def _serve_call(self, session: Session) -> None:
         program, context = session.program, session.context
         number, words = program.next_call()
+        session.mapping.empty_queue()
         if number == InnerCall.ORIGIN:  # it gets no answer, and the call that it describes follows
             session.origins.hear(program.thread, program.payload, is_in_python=bool(words[0]))
             number, words = program.next_call()

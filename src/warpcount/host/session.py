@@ -125,6 +125,11 @@ class Session:
         """The `warpcount.profile()` blocks that the work in hand belongs to."""
         return self.ledger.blocks_of(self.lineage) if self.ledger.blocks else []
 
+    def doubt_blocks(self, blocks: list[Block]) -> None:
+        """They have just been given a launch, which the host may have chosen by what it has seen."""
+        for block in blocks:
+            block.doubts |= dict.fromkeys(filter(None, [self.memory.host_doubt.steering]))
+
     def mark(self, stream: int | None = None) -> Clock:
         """The work so far of a stream, or of the whole device."""
         return self.context.order.mark(None if stream is None else self.stream(stream), self.program.thread)
@@ -160,7 +165,8 @@ class Session:
             self.memory.host_doubt.read_clock()
 
     def report_progress(self, done: int, blocks: int, executed: int) -> None:
-        self.process.check_alive()
+        if not self.program.is_answered:  # a launch that the program has left behind is counted all the same
+            self.process.check_alive()
         self.ledger.progress.running = (done, blocks, executed)
 
     def hold_text(self, text: str, is_error: bool = False) -> None:

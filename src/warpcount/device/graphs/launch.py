@@ -148,5 +148,5 @@ class _Launch:
 
         self._submit(stream, work)
 
-    def _submit(self, stream: Stream, work: Callable[[], None]) -> None:
+    def _submit(self, stream: Stream, work: Callable[[], object]) -> None:
         self._context.submit(stream, work, self._thread)

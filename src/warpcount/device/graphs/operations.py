@@ -147,7 +147,7 @@ class Opaque:
     """Captured work that has no parameters to show, such as a closed library's call."""
 
     type: ClassVar = NodeType.KERNEL
-    work: Callable[[], None]
+    work: Callable[[], object]
 
 
 ClientOperation = Kernel | Memcpy | Memset | HostFunction | EventRecord

@@ -47,7 +47,6 @@ class Regions:
     def __init__(self, memory: AddressSpace, named: list[Array]) -> None:
         self._memory, self.named = memory, named
         self._cells: list[NDArray[Any]] = []
-        self.watched: set[Place] = set()
         self._borrow()
 
     def _borrow(self) -> None:
@@ -85,7 +84,6 @@ class Regions:
         self.table["is_writable"][copies] = True
 
     def track(self, watched: set[Place], cell_shift: int) -> None:
-        self.watched = watched
         if _ANYWHERE in watched:  # at once, since malloc can leave thousands
             table, rows = self.table, self.table["host"].nonzero()[0]
             sizes = -(-table["span"][rows].astype(np.int64) >> cell_shift) * _CELL.itemsize
@@ -124,9 +122,8 @@ class Regions:
         """Each with its row in the table."""
         return [(self._all[row - 1], row) for row in self._rows_with("is_written")]
 
-    def uses(self) -> tuple[list[int], list[int]]:
-        """The rows that were read, and those that were written."""
-        return self._rows_with("is_read"), self._rows_with("is_written")
+    def used(self) -> list[Allocation]:
+        return [self._all[row - 1] for row in self._used()]
 
     def parts(self, flag: str, log: str | None) -> tuple[Part, ...]:
         """Of the regions that have this flag. Without a log, each is whole."""

@@ -117,13 +117,17 @@ class Runner:
     def advance(self, allowance: int) -> int:
         """Runs for about so many instructions, without the GIL, and gives the status."""
         if self._revision != self.program.revision:
-            self._revision = self.program.revision
-            self.ops["handler"] = self.program.ops["handler"]
+            self._take_handlers()
         self.work.allowance, before = allowance, self.work.executed
         _run_clusters()(ctypes.addressof(self.worker))
-        if self.program.warmup.note(self.work.executed - before, self.counts):
-            self.program.revision += 1
+        self.warm_up(self.work.executed - before)
         return self.worker.status
+
+    def warm_up(self, executed: int) -> None:
+        """It has run so many more instructions, which may have earned it faster handlers."""
+        if self.program.warmup.note(executed, self.counts):
+            self.program.revision += 1
+            self._take_handlers()
 
     def zeros(self, size: int) -> NDArray[np.uint8]:
         """They live as long as the runner, on cache lines that no other thread's stores keep taking away."""
@@ -162,12 +166,17 @@ class Runner:
         index: list[int] = self._thread_ids[self.warp.number, :, lane].tolist()
         return index
 
+    def _take_handlers(self) -> None:
+        self._revision = self.program.revision
+        self.ops["handler"] = self.program.ops["handler"]
+
     def _describe_code(self) -> None:
         code, program = self.worker.code, self.program
         code.ops, code.op_count = self.ops.ctypes.data, len(self.ops)
         code.entries, code.entry_count = program.entries.ctypes.data, len(program.entries)
         code.functions, code.function_count = program.functions.ctypes.data, len(program.functions)
         code.addresses, code.writers = program.addresses.ctypes.data, program.writers.ctypes.data
+        code.site_count = len(program.addresses)
         code.steering = program.steering.ctypes.data if program.plan.waits.all else 0
         code.initial_taints = program.initial_taints.ctypes.data
         code.register_rows, code.special_rows[:] = len(program.rows), program.special_rows

@@ -50,7 +50,7 @@ class LoadedKernel:
         self.dependences = Dependences(code, self._arch)
         self._slicer = lru_cache(maxsize=16)(lambda dependences, pointers: Slicer(dependences, dict(pointers)))
         self._variant = lru_cache(maxsize=16)(self._make_variant)
-        self._repeats = Repeats()
+        self.repeats = Repeats(module.memory)
 
     @cached_property
     def literal_dependences(self) -> Dependences:
@@ -68,7 +68,7 @@ class LoadedKernel:
         ]
 
     def launch(self, launch: Launch, options: Options, runtime: DeviceRuntime | None = None) -> Outcome:
-        if outcome := self._repeats.run(launch, options):
+        if (alike := self.repeats.like(launch, options)) and (outcome := alike.run(launch.parameters)):
             return outcome
         variant, named = self._choose(launch, options)
         rivals = self._paths_elsewhere(launch, options) if variant.addresses_may_steer else []
@@ -80,7 +80,7 @@ class LoadedKernel:
         except BlocksConflict:
             return self.launch(launch, options._replace(threads=1), runtime)
         if sequence.repeat:
-            self._repeats.keep(launch, options, sequence.repeat)
+            self.repeats.keep(launch, options, *sequence.repeat)
         return outcome
 
     def plan(self, launch: Launch, options: Options) -> Plan:

@@ -1,30 +1,32 @@
 """Brief launches that come again and again, kept ready to run.
 
-A repeat is executed like any launch. Only the work around it is saved, and only if the launch left all doubt as it
-found it, nothing has changed that since, and it takes the same course. If not, it is undone and goes the long way.
+A repeat is executed like any launch, and may have other numbers among its arguments. Only the work around it is saved,
+and only if an earlier launch with the same buffers took the same course and left all doubt as it found it, and nothing
+has changed that since. If not, it is undone and goes the long way.
 """
 
-import math
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from warpcount.certainty.footprints import Runs
 from warpcount.certainty.ranges import ByteTaints
-from warpcount.engine.execute.dispatch import SLICE
-from warpcount.engine.execute.findings import in_work
-from warpcount.engine.execute.regions import Regions
+from warpcount.engine.execute.regions import allocations_at
+from warpcount.engine.execute.reruns import Banks, Rerun, Rerunner, constants_lie_in
 from warpcount.engine.execute.runner import Runner, Setting, Shape
-from warpcount.engine.inputs.banks import words_at
 from warpcount.engine.inputs.launch import Launch
-from warpcount.engine.inputs.memory import AddressSpace
+from warpcount.engine.inputs.memory import AddressSpace, Allocation, Array
 from warpcount.engine.launch.outcome import Outcome
 from warpcount.engine.launch.variant import Variant
 from warpcount.engine.planning.options import Options
-from warpcount.ir.spaces import Space
-from warpcount.native.layout.worker import Status
+from warpcount.isa.syntax import Constant
+from warpcount.native.layout.reruns import MAX_RERUN_REGIONS
 
 _MOST_BYTES = 4 << 20
-"""Of ops and logs, for one kernel."""
+"""Of courses and results, for one kernel."""
+_MOST_RERUNNERS = 16
+_MOST_ARGUMENTS = 4096
+
+Pointers = tuple[tuple[Constant, Array], ...]
 
 
 def state_of(memory: AddressSpace) -> tuple[int, int]:
@@ -32,85 +34,133 @@ def state_of(memory: AddressSpace) -> tuple[int, int]:
     return memory.revision, ByteTaints.changes
 
 
-class Course(NamedTuple):
-    """All that Python takes from the native runtime."""
+class Setup(NamedTuple):
+    """What a launch's runner was given."""
 
-    counts: bytes
-    findings: bytes
-    work_finding: int
-    taints: bytes
-    uses: tuple[list[int], list[int]]
-    logs: tuple[bytes | None, ...]
-
-
-def course_of(runner: Runner, regions: Regions, logs: list[Runs | None]) -> Course:
-    tracking = runner.tracking
-    taints = runner.site_taints.tobytes() if tracking.has_site_taints else b""
-    runs = (
-        tuple([None if log is None else log.tobytes() for log in logs]) if any(log is not None for log in logs) else ()
-    )
-    return Course(runner.counts.tobytes(), bytes(tracking.findings), in_work([runner]), taints, regions.uses(), runs)
+    variant: Variant
+    shape: Shape
+    setting: Setting
+    banks: Banks
+    named: list[Array]
 
 
-class Repeat:
-    def __init__(
-        self,
-        variant: Variant,
-        shape: Shape,
-        setting: Setting,
-        regions: Regions,
-        state: tuple[int, int],
-        course: Course,
-        outcome: Outcome,
-    ) -> None:
-        self._memory, self._cell_shift = variant.module.memory, variant.plan.cell_shifts[Space.GLOBAL]
-        self._idle = partial(variant.idle_runners, variant.program, shape)
-        self._setting, self._named, self._watched = setting._replace(keeps_undo=True), regions.named, regions.watched
-        self._state, self._course, self._outcome = state, course, outcome
-        self._variables = [(variant.plan.banks.fixed[n], at) for n, at in variant.program.constants.items() if n]
-        self.size = setting.ops.nbytes + sum(len(log or b"") for log in course.logs)
+class Precedent(NamedTuple):
+    """What a launch that went the long way came to."""
 
-    def run(self) -> Outcome | None:
+    outcome: Outcome
+    tainted: Mapping[int, int]
+    course: bytes
+    used: list[Allocation]
+
+
+@dataclass
+class _Case:
+    """The launches whose arguments point to the same arrays."""
+
+    setup: Setup
+    used: set[Allocation] = field(default_factory=set)
+    precedents: dict[bytes, Precedent] = field(default_factory=dict)
+    reruns: dict[int, Rerun[Precedent]] = field(default_factory=dict)
+    """By the instructions that are checked for races."""
+
+
+class GridRepeats:
+    """Those of one kernel that differ only in their arguments."""
+
+    def __init__(self, kernel: "Repeats", launch: Launch, variant: Variant) -> None:
+        self._kernel, self._launch, self._banks = kernel, launch, variant.plan.banks
+        self._memory = variant.module.memory
+        self._revision, self._changes = state_of(self._memory)
+        self._cases: dict[Pointers, _Case] = {}
+        self._rerunners: dict[Variant, Rerunner] = {}
+        self._unchecked: dict[bytes, Rerun[Precedent]] = {}
+        """By arguments that are known not to race."""
+
+    def run(self, parameters: bytes) -> Outcome | None:
         """With None, memory is as it was."""
-        if state_of(self._memory) != self._state or not (idle := self._idle()):
+        if self._revision != self._memory.revision or self._changes != ByteTaints.changes:
             return None
-        runner, setting, regions = idle[-1], self._setting, Regions(self._memory, self._named)
-        for bank, (words, offsets) in self._variables:
-            setting.ops[words] = words_at(bank, offsets)
-        if self._watched:
-            regions.track(self._watched, self._cell_shift)
-        runner.prepare(setting, 0)
-        runner.use_regions(regions)
-        runner.assign((0, 0, 0), setting.clusters, 0, math.prod(setting.clusters))
-        is_same = False
-        try:
-            if runner.advance(SLICE) == Status.RUNNING and not runner.worker.stray.size:
-                logs = [regions.logged_runs(row) for _, row in regions.written()] if self._course.logs else []
-                is_same = course_of(runner, regions, logs) == self._course
-        finally:
-            regions.free_logs(undoes=not is_same)
-        regions.give_back()
-        return self._outcome if is_same else None
+        rerun = self._unchecked.get(parameters)
+        precedent = rerun.run(parameters) if rerun else self._run_unfamiliar(parameters)
+        return precedent and precedent.outcome
+
+    def keep(self, launch: Launch, setup: Setup, precedent: Precedent) -> None:
+        case = self._cases.setdefault(tuple(self._banks.pointers(launch)), _Case(setup))
+        if case.setup.variant is not setup.variant or len({*case.used, *precedent.used}) >= MAX_RERUN_REGIONS:
+            return
+        case.precedents[precedent.course] = precedent
+        if not case.used.issuperset(precedent.used):
+            case.used.update(precedent.used)
+            case.reruns.clear()
+            self._unchecked.clear()
+
+    def release(self) -> None:
+        self._revision = -1
+        for variant, rerunner in self._rerunners.items():
+            idle = variant.idle_runners(variant.program, rerunner.runner.shape)
+            idle[:] = idle or [rerunner.runner]
+
+    def _run_unfamiliar(self, parameters: bytes) -> Precedent | None:
+        grid, block, shared, _, *rest = self._launch
+        launch = Launch(grid, block, shared, parameters, *rest)  # type: ignore[arg-type]
+        case = self._cases.get(tuple(self._banks.pointers(launch)))
+        if case is None:
+            return None
+        checks = case.setup.variant.race_checks
+        checked = checks.allowance(launch)
+        rerun = case.reruns.get(checked) or self._make_rerun(case, checked)
+        precedent = rerun.run(parameters) if rerun else None
+        if precedent and checked:
+            executed = self._rerunners[case.setup.variant].runner.work.executed
+            checks.record(launch, min(checked, executed), precedent.tainted)
+        elif rerun and not checked and len(self._unchecked) < _MOST_ARGUMENTS:
+            self._unchecked[parameters] = rerun
+        return precedent
+
+    def _make_rerun(self, case: _Case, checked: int) -> Rerun[Precedent] | None:
+        variant, shape, setting, banks, named = case.setup
+        if variant not in self._rerunners:
+            if self._kernel.rerunners == _MOST_RERUNNERS or not constants_lie_in(variant.program, banks):
+                return None
+            self._kernel.rerunners += 1
+            idle, base = variant.idle_runners(variant.program, shape), self._banks.parameter_base
+            runner = idle.pop() if idle else Runner(variant.program, shape)
+            place = slice(base, base + len(self._launch.parameters))
+            self._rerunners[variant] = Rerunner(runner, setting, banks, place, variant.course_reader)
+        watched = case.used.intersection(allocations_at(variant.watched(bool(checked)), named, self._memory))
+        case.reruns[checked] = Rerun(self._rerunners[variant], case.used, watched, checked, case.precedents)
+        return case.reruns[checked]
 
 
 class Repeats:
     """One kernel's."""
 
-    def __init__(self) -> None:
-        self._kept: dict[tuple[Launch, Options], Repeat] = {}
-        self._size = 0
+    def __init__(self, memory: AddressSpace) -> None:
+        self._memory, self._state = memory, state_of(memory)
+        self._grids: dict[object, GridRepeats] = {}
+        self._size = self.rerunners = 0
 
-    def run(self, launch: Launch, options: Options) -> Outcome | None:
-        repeat = self._kept.get((launch, options)) if self._kept else None
-        if repeat is None:
-            return None
-        if (outcome := repeat.run()) is None:
-            self._size -= self._kept.pop((launch, options)).size
-        return outcome
+    def like(self, launch: Launch, options: Options) -> GridRepeats | None:
+        if self._grids and (self._state != state_of(self._memory) or self._memory.textures.addresses):
+            self._forget()
+        return self._grids.get(_all_but_arguments(launch, options)) if self._grids else None
 
-    def keep(self, launch: Launch, options: Options, repeat: Repeat) -> None:
-        if self._size + repeat.size > _MOST_BYTES:
-            self._kept.clear()
-            self._size = 0
-        self._kept[launch, options] = repeat
-        self._size += repeat.size
+    def keep(self, launch: Launch, options: Options, setup: Setup, precedent: Precedent) -> None:
+        size = setup.setting.ops.nbytes + len(precedent.course)
+        if self._state != state_of(self._memory) or self._size + size > _MOST_BYTES:
+            self._forget()
+        key = _all_but_arguments(launch, options)
+        if key not in self._grids:
+            self._grids[key] = GridRepeats(self, launch, setup.variant)
+        self._grids[key].keep(launch, setup, precedent)
+        self._size += size
+
+    def _forget(self) -> None:
+        for grid in self._grids.values():
+            grid.release()
+        self._grids.clear()
+        self._state, self._size, self.rerunners = state_of(self._memory), 0, 0
+
+
+def _all_but_arguments(launch: Launch, options: Options) -> object:
+    return launch[:3], len(launch.parameters), launch[4:], options

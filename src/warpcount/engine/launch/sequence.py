@@ -31,7 +31,7 @@ from warpcount.engine.inputs.limits import MAX_BUDGET
 from warpcount.engine.inputs.memory import Allocation, Array
 from warpcount.engine.launch import rehearsal, repeats, strategies
 from warpcount.engine.launch.outcome import Outcome
-from warpcount.engine.launch.repeats import Repeat
+from warpcount.engine.launch.repeats import Precedent, Setup
 from warpcount.engine.launch.variant import Variant
 from warpcount.engine.link.program import Program
 from warpcount.engine.planning.options import DEFAULT_BUDGET, Options
@@ -73,7 +73,7 @@ class LaunchSequence:
         self._shape = variant.shape(launch, options)
         self._banks = {0: self._plan.banks.bank0(launch, self._shape.stack), **self._plan.banks.fixed}
         self._runners: list[Runner] = []
-        self.repeat: Repeat | None = None
+        self.repeat: tuple[Setup, Precedent] | None = None
         """After `count`, if the same launch could be run again with less ado."""
         self._cleanup = ExitStack()
         if variant.points_to_parameters:
@@ -114,6 +114,7 @@ class LaunchSequence:
                 bool(self._inherits or evidence.tainted or evidence.findings) or variant.inheritance.may_taint_outputs
             )
             logs = [self._log(held, row, may_taint) for held, row in written]
+            course = self._course(logs) if not (may_taint and self._may_settle) else b""
             left = self._undo_for_rehearsals(evidence) if may_taint and self._may_settle else None
         if may_taint and options.keeps_memory:
             passed_on = variant.orders.judge(evidence, self._rehearsals_agree(left)) if left else evidence
@@ -132,9 +133,9 @@ class LaunchSequence:
         if self._host.sites:
             result = replace(result, driver_calls=driver_calls(self._host.sites, result.instructions))
         outcome = Outcome(result, [array for log in logs for array in log.arrays], footprint)
-        if state == repeats.state_of(self._memory) and not (may_taint and self._may_settle) and self._can_repeat():
-            course = repeats.course_of(self._runners[0], self._regions, [log.runs for log in logs])
-            self.repeat = Repeat(variant, self._shape, self._setting, self._regions, state, course, outcome)
+        if state == repeats.state_of(self._memory) and course:
+            setup = Setup(variant, self._shape, self._setting, self._banks, self._regions.named)
+            self.repeat = setup, Precedent(outcome, evidence.tainted, course, self._regions.used())
         self._regions.give_back()
         return outcome
 
@@ -147,16 +148,16 @@ class LaunchSequence:
         with self._cleanup, suppress(_Observed):
             self._run(lambda: strategies.reach(program, self._dispatcher, self._launch, self._options, clusters))
 
-    def _can_repeat(self) -> bool:
+    def _course(self, logs: list[Written]) -> bytes:
+        """Empty unless a launch that takes the same course could be spared all the rest."""
         options = self._options
         is_plain = options.execute and options.keeps_memory and not (options.stands_alone or options.observer)
         if not is_plain or options.logs_bytes or options.sample or not self._variant.can_repeat:
-            return False
-        if len(self._runners) != 1:  # a launch with many has dropped them all by now
-            return False
-        first = self._runners[0]
-        is_brief = first.work.executed < SLICE and not first.worker.stray.size
-        return is_brief and self._checked == self._variant.race_checks.allowance(self._launch)
+            return b""
+        first, *others = self._runners
+        if others or first.work.executed >= SLICE or first.worker.stray.size or self._memory.textures.addresses:
+            return b""
+        return self._variant.course_reader.read(first, with_runs=any(log.runs is not None for log in logs))
 
     def _sms(self) -> int:
         return occupancy_of(self._variant.code, self._launch.block, self._launch.shared, self._options.gpu)[0].sms
@@ -167,10 +168,8 @@ class LaunchSequence:
     def _run(self, strategy: Callable[[], Found]) -> Found:
         if not self._options.keeps_memory:
             self._regions.protect(self._plan.written, self._cleanup)
-        watched = self._plan.watched if self._plan.tracked else set()
-        if self._checked:
-            watched = watched | {place for place in self._plan.written if place.buffer is not None}
-        self._regions.track({Place(Space.GLOBAL)} if self._runtime else watched, self._plan.cell_shifts[Space.GLOBAL])
+        watched = {Place(Space.GLOBAL)} if self._runtime else self._variant.watched(bool(self._checked))
+        self._regions.track(watched, self._plan.cell_shifts[Space.GLOBAL])
         if self._options.keeps_memory:
             self._cleanup.callback(self._regions.free_logs)
         try:

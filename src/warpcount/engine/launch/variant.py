@@ -13,6 +13,7 @@ from warpcount.certainty.orders import Orders
 from warpcount.certainty.unknowns import driver_taints
 from warpcount.dataflow.dependence import Computed
 from warpcount.dataflow.slicing import Node, Place
+from warpcount.engine.execute.reruns import CourseReader
 from warpcount.engine.execute.runner import Runner, Shape
 from warpcount.engine.inputs.bank0 import scratch_offset
 from warpcount.engine.inputs.image import VARIABLE_BANK, ModuleImage
@@ -56,6 +57,16 @@ class Variant:
     def can_repeat(self) -> bool:
         """Whether one call of the native runtime is all that a brief launch takes."""
         return not (self.program.calls_host or self.plan.polls or self.points_to_parameters or self.addresses_may_steer)
+
+    @cached_property
+    def course_reader(self) -> CourseReader:
+        return CourseReader(self.program)
+
+    def watched(self, checks_races: bool) -> set[Place]:
+        """The global memory whose accesses are tracked."""
+        plan = self.plan
+        written = {place for place in plan.written if place.buffer is not None} if checks_races else set()
+        return plan.watched | written if plan.tracked else written
 
     @cached_property
     def orders(self) -> Orders:

@@ -25,10 +25,12 @@ class Channel:
         self._orders = orders
         self._behind = False
         self.is_calling_back = False
-        self._answered = False
+        self.is_answered = False
         self.thread = 0
         """The thread that made the call in hand."""
         self.payload = b""
+        self.tickets = 0
+        """How many the stand-in holds for queuing launches."""
 
     def read_greeting(self) -> Greeting:
         return Greeting.from_buffer_copy(self._read(sizeof(Greeting)))
@@ -39,16 +41,17 @@ class Channel:
 
     def next_call(self) -> tuple[int, list[int]]:
         """Its number, and its arguments."""
-        index, self.thread, size, *arguments = _REQUEST.unpack(self._read(_REQUEST.size))
+        index, thread, size, *arguments = _REQUEST.unpack(self._read(_REQUEST.size))
+        self.thread, self.tickets = thread, self.tickets * (thread == self.thread)
         self.payload = self._read(size) if size else b""
-        self._behind = self._answered = False
+        self._behind = self.is_answered = False
         return index, arguments
 
-    def answer(self, value: int) -> None:
+    def answer(self, value: int, ticket: int = 0) -> None:
         """The program goes on at the first answer, and obeys any later order during its next call."""
-        if not self._answered:
-            self._answered = True
-            self._order(OrderKind.RETURN, value)
+        if not self.is_answered:
+            self.is_answered, self.tickets = True, ticket
+            self._order(OrderKind.RETURN, value, ticket)
             self._orders.flush()
 
     def stop(self) -> None:

@@ -15,6 +15,7 @@ from warpcount.device.memory import Buffer, Kind
 from warpcount.host.transport.channel import Channel
 from warpcount.host.transport.heap import Heap
 from warpcount.native.layout.channel import Watch
+from warpcount.native.layout.declare import offset_of
 
 _RELEASED_FROM = 1 << 20
 """A smaller buffer of device memory keeps its pages when it is freed."""
@@ -31,6 +32,8 @@ class SharedMapping:
         self._channel, self._base = channel, base
         self._device_heap = Heap(base, self.capacity)
         self.watch = Watch.from_buffer(mapping, self.capacity)
+        self._queue, self._taken = self.watch.queue, 0
+        self._entries = self.capacity + offset_of(Watch, "queue.entries")
         kept = sizeof(Watch) + -sizeof(Watch) % mmap.PAGESIZE
         # No two buffers that the host can see share a page, since it is watched page by page.
         self._host_heap = Heap(base + 2 * self.capacity + kept, self.capacity - kept, mmap.PAGESIZE)
@@ -62,6 +65,19 @@ class SharedMapping:
         address, room = self.take("", len(data), Kind.PINNED, zeroed=False)
         room.data[:] = data
         return address
+
+    def take_queued(self) -> bytes:
+        """The launches that have been queued since. The program may be adding more."""
+        start, self._taken = self._taken, self._queue.size
+        return self._mapping[self._entries + start : self._entries + self._taken]
+
+    @property
+    def has_queued(self) -> bool:
+        return self._queue.size > self._taken
+
+    def empty_queue(self) -> None:
+        """While the program waits for an answer."""
+        self._queue.size = self._queue.count = self._taken = 0
 
     def copy_rows(self, to: int, source: int, width: int, rows: int, to_pitch: int, source_pitch: int) -> None:
         self._channel.copy(self._reachable(to), self._reachable(source), width, rows, to_pitch, source_pitch)

@@ -70,5 +70,9 @@ class Process:
         if watch.poll(0):
             raise ProgramEnded
 
+    @property
+    def is_closed(self) -> bool:
+        return self.connection.fileno() < 0
+
     def close(self) -> None:
         self._closing.close()

@@ -101,11 +101,11 @@ class ProcessTree:
         os.close(ended)
 
     def _callers(self, timeout: int | None) -> Iterator[Process]:
-        for descriptor, _ in self._poller.poll(timeout):
-            if descriptor in self._connected:
-                yield self._connected[descriptor]
-            elif descriptor != self._root_ended and (process := self._accept()):
-                yield process
+        """Serving one may end another, whose descriptor a newcomer may then get."""
+        ready = [descriptor for descriptor, _ in self._poller.poll(timeout)]
+        yield from [self._connected[descriptor] for descriptor in ready if descriptor in self._connected]
+        if self._listener.fileno() in ready and (process := self._accept()):
+            yield process
 
     def _accept(self) -> Process | None:
         process = Process(self._listener.accept()[0])

@@ -1,6 +1,6 @@
 """What crosses the socket between a process's stand-in and the server."""
 
-from ctypes import Structure, c_uint64
+from ctypes import Structure, c_uint8, c_uint64
 from enum import IntEnum
 from typing import Annotated
 
@@ -10,6 +10,10 @@ CALL_ARGUMENTS = 32
 REAL_ARGUMENTS = 4
 ORDER_OPERANDS = 6
 MAX_GUARDS = 256
+MAX_TICKETS = 64
+MAX_QUEUED = 1024
+"""Launches, as on a GPU."""
+QUEUE_BYTES = 1 << 18
 
 
 class InnerCall(IntEnum):
@@ -159,6 +163,15 @@ class Guard(Structure):
 
 
 @record
+class Queue(Structure):
+    """Launches that have not been run yet. Each is a byte with its ticket's index, and then its parameters."""
+
+    size: U64
+    count: U64
+    entries: Annotated[Array, c_uint8 * QUEUE_BYTES]
+
+
+@record
 class Watch(Structure):
     """What the program does without a call. It lies at the start of the mapping's second half."""
 
@@ -169,3 +182,4 @@ class Watch(Structure):
     is_initialised: Flag  # by a call that needs the device
     guards: Annotated[Array, Guard * MAX_GUARDS]
     touches: Annotated[Array, Guard * MAX_GUARDS]
+    queue: Queue

@@ -78,6 +78,7 @@ class Code(Structure):
     ops: Annotated[int, Pointer("Op")]
     op_count: S64
     addresses: Annotated[int, Pointer("const uint64_t")]  # of each instruction
+    site_count: S64
     entries: Annotated[int, Pointer("const int32_t")]  # by address / 16, the op where a basic block starts, or -1
     entry_count: U64
     functions: Annotated[int, Pointer("const int32_t")]  # the op of each of the module's, or -1 for the driver's

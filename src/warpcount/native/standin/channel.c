@@ -66,12 +66,15 @@ static void send_callers(void) {
   transfer(SEND, &callers, sizeof callers.size + callers.size);
 }
 
-static word obey(void) {
+static word obey(const Request *request, const void *payload) {
   for (Order order;;) {
     transfer(RECEIVE, &order, sizeof order);
     const word *given = order.operands;
     switch (order.kind) {
-      case ORDER_KIND_RETURN: raise_guards(); return given[0];
+      case ORDER_KIND_RETURN:
+        take_ticket(given[1], request, payload);
+        raise_guards();
+        return given[0];
       case ORDER_KIND_STORE: transfer(RECEIVE, (void *)given[0], given[1]); break;
       case ORDER_KIND_LOAD: transfer(SEND, (void *)given[0], given[1]); break;
       case ORDER_KIND_MEASURE: transfer(SEND, &(word){strlen((char *)given[0])}, sizeof(word)); break;
@@ -102,7 +105,7 @@ static void tell(Request *request, const void *payload) {
 
 static word converse(Request *request, const void *payload) {
   tell(request, payload);
-  return obey();
+  return obey(request, payload);
 }
 
 // A forked child connects anew. It keeps its parent's mapping, in which strings that it was given may lie.
@@ -114,6 +117,7 @@ static void leave_to_parent(void) {
   drop_guards();
   server = -1, watch = NULL, has_turn = false;
   forget_callbacks();
+  take_ticket(0, NULL, NULL);
   forget_layouts();
   forget_origin();
   register_all_again();
@@ -137,7 +141,7 @@ word ask(Request *request, const void *payload) {
   const void *description = take_origin(&origin);
   if (description) tell(&origin, description);
   last_call = ++calls_made;
-  word answer = converse(request, payload);
+  word answer = !description && enqueue(request, payload) ? 0 : converse(request, payload);
   end_turn(0, 0);
   errno = saved;
   return answer;

@@ -47,6 +47,10 @@ extern uint8_t runtime_release;  // of the runtime whose function in C was calle
 // launch.c
 void forget_layouts(void);
 
+// queue.c
+void take_ticket(word number, const Request *request, const void *payload);  // with 0, all tickets are given up
+bool enqueue(const Request *request, const void *payload);
+
 // registry.c
 bool take_registered(Request *request);
 void register_all_again(void);

@@ -11,7 +11,8 @@ from warpcount.device.graphs.operations import (
     Memcpy,
     Memset,
 )
-from warpcount.host.runtime_api import copies, launches, streams
+from warpcount.host.execution import execute
+from warpcount.host.runtime_api import copies, streams
 from warpcount.host.session import Session
 
 
@@ -33,7 +34,7 @@ class Performer:
                 case Kernel(handle, function, configuration):
                     stub = session.stub(handle)
                     require(stub.function is function)
-                    launches.execute(session, stub, configuration, bool(operation.number(Attribute.COOPERATIVE)), False)
+                    execute(session, stub, configuration, bool(operation.number(Attribute.COOPERATIVE)), False)
                 case Memcpy(to, source, extent, direction):
                     target, origin = copies.sides(session, to, source, extent, direction)
                     copies.move(session, target, origin, extent)
