@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from warpcount.certainty import verdict
+from warpcount.certainty.assumptions import assumption
 from warpcount.certainty.causes import Cause, cause_of, origin_of
 from warpcount.certainty.influence import INHERITED, Evidence, Influence, doubt_at
 from warpcount.certainty.ranges import ByteTaints, doubt_behind
@@ -92,6 +93,8 @@ class Assessor:
         for sites, varies, wording in self._unchecked:
             for one in [self._instructions[site] for site in sites if evidence.ran[site]][:1]:
                 found.append(verdict.doubt(varies, f"{one.place} {wording}", one.address))
+        if assumed := [self._instructions[site] for site in self._slicer.dependences.assumed if evidence.ran[site]]:
+            found.append(verdict.doubt(False, assumption(assumed), assumed[0].address))
         if evidence.stray:
             found.append(self._of_stray_read(evidence))
         if driver_calls or self._fences:

@@ -1,15 +1,17 @@
 """Which values rest on which, through registers. Reads and writes come from the opcodes' own graphs."""
 
+import copy
 from bisect import bisect_left, bisect_right
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from warpcount.code.model import Instruction, KernelCode
-from warpcount.dataflow.flow import Block, FlowGraph
+from warpcount.dataflow.flow import Block, FlowGraph, reachable
 from warpcount.dataflow.spills import spill_registers
 from warpcount.gpus.architectures import Architecture
 from warpcount.ir.forms import Form
@@ -99,12 +101,17 @@ class Dependences:
         """Unless it `keeps_spills` in memory, they become moves between registers."""
         self.code, self.arch = code, arch
         self.flow = FlowGraph(code)
+        self.assumed: Mapping[int, bool] = {}
+        """The branches that are taken to go one way whatever their conditions, with whether that is to the target."""
+        self._unreached: set[Block] = set()
+        self._predecessors: Mapping[Block, list[Block]] = self.flow.sources
         decoded = decode_all(code.instructions, arch)
         self.spills = {} if keeps_spills else spill_registers(code, arch, self.flow, decoded)
         self.steps: list[Step] = []
         self.sites: list[int] = []
         """The instruction of each step."""
         self._writers: dict[Block, dict[RegisterName, list[Computed]]] = {}
+        self._written_by: dict[tuple[Block, ...], set[RegisterName]] = {}
         self._origins: dict[tuple[int, Value], Computed | Merged] = {}
         self._sources: dict[Computed | Merged, list[Computed | Merged]] = {}
         for site, steps in enumerate(decoded):
@@ -115,15 +122,41 @@ class Dependences:
                 self.steps.append(step)
                 self.sites.append(site)
 
-    def decode(self, site: int, fold_guard: bool = False) -> list[Step]:
+    def assuming(self, ways: Mapping[int, bool]) -> "Dependences":
+        """Steps keep their numbers. These branches lose their conditions, and the code that they shun does nothing."""
+        flow, other = self.flow, copy.copy(self)
+        branches = {flow.block_of[site]: way for site, way in ways.items() if site == flow.block_of[site].sites[-1]}
+        shunned = {(branch, branch.successors[is_taken]) for branch, is_taken in branches.items()}
+        other._unreached = unreached = flow.reached(set()) - flow.reached(shunned)
+        for call in (block for block in unreached if block.callees):
+            shunned.update((back, after) for after in call.successors for back in flow.returns_from)
+        other._predecessors = {
+            block: [source for source in sources if source not in unreached and (source, block) not in shunned]
+            for block, sources in flow.sources.items()
+        }
+        other.assumed = {site: way for site, way in ways.items() if flow.block_of[site] not in unreached}
+        other._origins, other._sources = {}, {}
+        (idle,) = decode(Instruction(0, "NOP"), self.arch)
+        other.steps = [idle if flow.block_of[site] in unreached else step for site, step in zip(self.sites, self.steps, strict=True)]
+        for site in other.assumed:
+            (other.steps[bisect_left(self.sites, site)],) = other.decode(site, fold_guard=True)
+        return other
+
+    def as_executed(self, site: int) -> Instruction:
         instruction = self.code.instructions[site]
+        if site in self.assumed:
+            return replace(instruction, guard="" if self.assumed[site] else "!PT", operands=instruction.operands[-1:])
+        return instruction
+
+    def decode(self, site: int, fold_guard: bool = False) -> list[Step]:
+        instruction = self.as_executed(site)
         if site in self.spills:
             return [decode_spill(instruction, *self.spills[site], fold_guard)]
         return decode(instruction, self.arch, fold_guard)
 
     def unfolded(self, site: int, first_step: int) -> list[Step]:
         """An instruction's steps without its guard."""
-        if self.code.instructions[site].guard:
+        if self.code.instructions[site].guard and self.flow.block_of[site] not in self._unreached:
             return self.decode(site)
         return self.steps[first_step : bisect_right(self.sites, site, first_step)]
 
@@ -131,13 +164,30 @@ class Dependences:
         found = self._sources.get(node)
         if found is None:
             if isinstance(node, Merged):
-                found = [self._holder(block, node.register, len(self.steps)) for block in self.flow.sources[node.block]]
+                before = (block for block in self._predecessors[node.block] if self._can_bring(block, node.register))
+                found = [self._holder(block, node.register, len(self.steps)) for block in before]
             else:
                 found = [self.origin(node.step, read) for read in inputs_of(node.value).registers]
                 if node.step in self._twins:
                     found += [Computed(twin, node.value) for twin in self._twins[node.step]]
             self._sources[node] = found
         return found
+
+    def _can_bring(self, block: Block, register: RegisterName) -> bool:
+        """A return brings only what the callee wrote. Other registers hold what this caller left, and no other's."""
+        callees = self.flow.returns_from.get(block)
+        if callees is None:
+            return True
+        if callees not in self._written_by:
+            body = reachable(callees, lambda block: [*block.successors, *block.callees])
+            self._written_by[callees] = {written for inside in body for written in self._writers[inside]}
+        return register in self._written_by[callees]
+
+    def writes_behind(self, node: Merged) -> list[Computed]:
+        """Those whose values the register can hold."""
+        start: list[Computed | Merged] = [node]
+        earlier = reachable(start, lambda each: self.sources(each) if isinstance(each, Merged) else ())
+        return [each for each in earlier if isinstance(each, Computed)]
 
     @cached_property
     def _twins(self) -> dict[int, list[int]]:

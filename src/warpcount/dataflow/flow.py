@@ -1,7 +1,7 @@
 """Basic blocks and loops, for SASS of any generation."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -95,6 +95,8 @@ class FlowGraph:
         self.blocks = [Block(range(start, end)) for start, end in pairwise(starts)]
         self.block_of = [block for block in self.blocks for _ in block.sites]
         self._functions = tuple(self.block_of[site] for site in sorted(self._function_starts) if site)
+        self.returns_from: dict[Block, tuple[Block, ...]] = {}
+        """The callees of each empty block of `sources` that returns pass through."""
         for block in self.blocks:
             self._connect(block)
 
@@ -133,6 +135,7 @@ class FlowGraph:
         for callees, callers in calls.items():
             entry, back = Block(range(0)), Block(range(0))
             body = reachable(callees, self._in_same_function)
+            self.returns_from[back] = callees
             sources[entry] = callers
             sources[back] = [block for block in body if self.instructions[block.sites[-1]].opcode == "RET"]
             for callee in callees:
@@ -140,6 +143,13 @@ class FlowGraph:
             for after in (successor for caller in callers for successor in caller.successors):
                 sources[after].append(back)
         return sources
+
+    def reached(self, without: Container[tuple[Block, Block]]) -> set[Block]:
+        """From the kernel's start, if these edges are never taken."""
+        return reachable(
+            self.blocks[:1],
+            lambda block: [after for after in (*block.successors, *block.callees) if (block, after) not in without],
+        )
 
     def _in_same_function(self, block: Block) -> list[Block]:
         """Compilers also use CALL as a plain jump."""

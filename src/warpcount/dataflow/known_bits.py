@@ -4,7 +4,6 @@ from functools import reduce
 from typing import NamedTuple
 
 from warpcount.dataflow.dependence import Computed, Dependences, Merged
-from warpcount.dataflow.flow import reachable
 from warpcount.ir.operations import Bits, CrossLane, Integer, Number, Register, Select, SlotWord
 from warpcount.ir.values import U32
 
@@ -40,11 +39,7 @@ class KnownBits:
         return self._found.get(node, Known())
 
     def _merge(self, node: Merged, depth: int) -> Known:
-        def earlier(each: Computed | Merged) -> list[Computed | Merged]:
-            return self._dependences.sources(each) if isinstance(each, Merged) else []
-
-        start: list[Computed | Merged] = [node]
-        writes = [self.of(each, depth + 1) for each in reachable(start, earlier) if isinstance(each, Computed)]
+        writes = [self.of(each, depth + 1) for each in self._dependences.writes_behind(node)]
         return reduce(Known.either, writes) if writes else Known()
 
     def _compute(self, node: Computed, depth: int) -> Known:

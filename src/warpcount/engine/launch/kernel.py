@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
+from warpcount.certainty.assumptions import without_slow_paths
 from warpcount.certainty.footprints import Footprint
 from warpcount.certainty.unknowns import Arguments
 from warpcount.code.model import KernelCode
@@ -155,5 +156,7 @@ class LoadedKernel:
     def _make_variant(self, signature: Signature) -> Variant:
         shows_values = signature.observer and signature.observer.wants_values
         dependences = self.literal_dependences if shows_values else self.dependences
-        slicer = self._slicer(dependences, signature.arguments.pointers + signature.arguments.handles)
-        return Variant(Plan(slicer, self._banks, signature), self._module)
+        buffers = signature.arguments.pointers + signature.arguments.handles
+        if signature.arguments.unknown:
+            dependences = without_slow_paths(dependences, dict(buffers), self._banks, signature.arguments)
+        return Variant(Plan(self._slicer(dependences, buffers), self._banks, signature), self._module)

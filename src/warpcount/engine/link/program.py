@@ -197,7 +197,8 @@ class Program:
     def _add_events(self, index: int, site: int, step: Step) -> None:
         ops, interest = self.event_ops[site], self.plan.interests[index]
         if Interest.INSTRUCTION in interest:
-            predicate, negated = guard_of(self._instructions[site])
+            is_taken_to_hold = index in self.plan.assumed_guards
+            predicate, negated = (None, False) if is_taken_to_hold else guard_of(self._dependences.as_executed(site))
             slots = (predicate or 0, ALL_LANES * negated, int(predicate in self.rows))
             ops.append(self.op_list.add(action(Action.EMIT_INSTRUCTION), site, slots))
         if Interest.ACCESSES in interest and self.plan.shows_values:

@@ -48,6 +48,9 @@ class Plan:
         }
         self.interests = {step: wish for step in steps if self.observer and (wish := self.observer.interest(step))}
         """What the observer is told of each step."""
+        follows_time = bool(self.observer and self.observer.follows_time)
+        self.assumed_guards = set(filter(self._only_computes, self.unknown_guards if follows_time else ()))
+        """The steps that are timed as if their unknown guards held. They take their turn to issue either way."""
         self.unobservable = set() if self.shows_values else self._find_unobservable()
         for step in self.unobservable:
             del self.interests[step]
@@ -149,6 +152,10 @@ class Plan:
         control = self.slicer.steps[guard.step].form.control
         return control is not None and control.taken is guard.value
 
+    def _only_computes(self, index: int) -> bool:
+        form = self.slicer.steps[index].form
+        return not (form.accesses or form.effects or form.control)
+
     def _may_doubt(self) -> bool:
         nodes = self.slicer.branch_slice
         return bool(self.signature.branches_on_tainted_memory or self.unset_registers) or any(
@@ -161,5 +168,5 @@ class Plan:
 
     def _find_unobservable(self) -> set[int]:
         """The steps whose events would rest on something unknown."""
-        guarded = {step for step in self.unknown_guards if step in self.interests}
+        guarded = {step for step in self.unknown_guards - self.assumed_guards if step in self.interests}
         return guarded | self.unknowns.steps_without_addresses(self._observed_accesses())
