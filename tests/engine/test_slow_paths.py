@@ -24,11 +24,16 @@ def ordinary(dtype):
 
 
 def figures(result):
-    return [(row.inst_executed, row.thread_inst_executed, row.memory_l2_theoretical_sectors_global) for row in result.instructions]
+    return [
+        (row.inst_executed, row.thread_inst_executed, row.memory_l2_theoretical_sectors_global)
+        for row in result.instructions
+    ]
 
 
 @pytest.mark.parametrize("arch", ["sm_90", *OTHERS])
-@pytest.mark.parametrize(("name", "dtype"), [("floats", "f4"), ("doubles", "f8"), ("integers", "i8"), ("known_index", "f4")])
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("floats", "f4"), ("doubles", "f8"), ("integers", "i8"), ("known_index", "f4")]
+)
 def test_the_count_is_that_of_ordinary_data_and_says_what_it_assumed(name, dtype, arch):
     kernel = module(arch).kernel(name)
     assumed = kernel.count(1, 64, UNKNOWN, memory=True)

@@ -137,7 +137,10 @@ class Dependences:
         other.assumed = {site: way for site, way in ways.items() if flow.block_of[site] not in unreached}
         other._origins, other._sources = {}, {}
         (idle,) = decode(Instruction(0, "NOP"), self.arch)
-        other.steps = [idle if flow.block_of[site] in unreached else step for site, step in zip(self.sites, self.steps, strict=True)]
+        other.steps = [
+            idle if flow.block_of[site] in unreached else step
+            for site, step in zip(self.sites, self.steps, strict=True)
+        ]
         for site in other.assumed:
             (other.steps[bisect_left(self.sites, site)],) = other.decode(site, fold_guard=True)
         return other

@@ -89,7 +89,9 @@ class RangeChecks:
         own, instructions = self._instruction_of(step), self._dependences.code.instructions
         block = self._dependences.flow.block_of[self._dependences.sites[step]]
         nearby = (instructions[site] for each in (block, *block.successors) for site in each.sites)
-        tests = (one for one in nearby if one.opcode == own.opcode and {"+INF", "NAN"} & {*one.operands, *one.modifiers})
+        tests = (
+            one for one in nearby if one.opcode == own.opcode and {"+INF", "NAN"} & {*one.operands, *one.modifiers}
+        )
         return _tested_by(own) in map(_tested_by, tests)
 
     def _constant(self, step: int, side: Value, layout: str) -> float | None:

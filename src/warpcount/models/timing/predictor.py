@@ -63,7 +63,9 @@ class Predictor:
             notes.append(assumption([self.code.instructions[site] for site in plan.dependences.assumed]))
         if plan.assumed_guards:
             first = self.code.instructions[plan.dependences.sites[min(plan.assumed_guards)]]
-            notes.append(f"Arithmetic whose predicate rests on unknown data, such as {first.place}, is timed as if it held.")
+            notes.append(
+                f"Arithmetic whose predicate rests on unknown data, such as {first.place}, is timed as if it held."
+            )
         if launch.blocks > 1 and plan.blocks_interact and (plan.waits.loops or self._retries):
             notes.append("Its path can rest on other blocks. The time that they spend waiting or retrying is left out.")
         return notes
