@@ -56,7 +56,7 @@ class Predictor:
             yield replay, replay.run()
 
     def notes(self, launch: Launch, options: Options) -> list[str]:
-        if launch.blocks == 1 and all(argument.known for argument in launch.arguments):
+        if launch.blocks == 1 and all(argument.known for argument in launch.arguments or ()):
             return []
         plan, notes = self._kernel.plan(launch, self._for_tracing(options)._replace(execute=False)), []
         if plan.dependences.assumed:
