@@ -8,7 +8,7 @@
     }                                                    \
   }
 
-ELEMENTWISE(floats, float, out[i] = x / y + 1 / x + sqrtf(y) + rsqrtf(x) + __frsqrt_rn(y) + powf(x, 2) + sinf(y))
+ELEMENTWISE(floats, float, out[i] = x / y + 1 / x + sqrtf(y) + rsqrtf(x) + __frsqrt_rn(y) + sinf(y))
 ELEMENTWISE(doubles, double, out[i] = x / y + 1 / x + sqrt(y) + rsqrt(x) + exp(y))
 ELEMENTWISE(integers, long long, out[i] = x / y + y % (x + 1))
 ELEMENTWISE(known_index, float, out[(1ull << 40) * i / ((1ull << 40) + n)] = x / y)

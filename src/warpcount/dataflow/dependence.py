@@ -111,7 +111,7 @@ class Dependences:
         self.sites: list[int] = []
         """The instruction of each step."""
         self._writers: dict[Block, dict[RegisterName, list[Computed]]] = {}
-        self._written_by: dict[tuple[Block, ...], set[RegisterName]] = {}
+        self._clobbers: dict[tuple[Block, ...], set[RegisterName]] = {}
         self._origins: dict[tuple[int, Value], Computed | Merged] = {}
         self._sources: dict[Computed | Merged, list[Computed | Merged]] = {}
         for site, steps in enumerate(decoded):
@@ -167,7 +167,7 @@ class Dependences:
         found = self._sources.get(node)
         if found is None:
             if isinstance(node, Merged):
-                before = (block for block in self._predecessors[node.block] if self._can_bring(block, node.register))
+                before = (block for block in self._predecessors[node.block] if self._can_bring(block, node))
                 found = [self._holder(block, node.register, len(self.steps)) for block in before]
             else:
                 found = [self.origin(node.step, read) for read in inputs_of(node.value).registers]
@@ -176,15 +176,19 @@ class Dependences:
             self._sources[node] = found
         return found
 
-    def _can_bring(self, block: Block, register: RegisterName) -> bool:
-        """A return brings only what the callee wrote. Other registers hold what this caller left, and no other's."""
-        callees = self.flow.returns_from.get(block)
-        if callees is None:
-            return True
-        if callees not in self._written_by:
+    def _can_bring(self, source: Block, node: Merged) -> bool:
+        """After a call, what the callee writes comes from its return, and all else from this caller alone."""
+        if callees := self.flow.returns_from.get(source):
+            return node.register in self._written_by(callees)
+        if node.block.sites and len(source.callees) == 1 and self.flow.always_calls(source):
+            return node.register not in self._written_by(source.callees)
+        return True
+
+    def _written_by(self, callees: tuple[Block, ...]) -> set[RegisterName]:
+        if callees not in self._clobbers:
             body = reachable(callees, lambda block: [*block.successors, *block.callees])
-            self._written_by[callees] = {written for inside in body for written in self._writers[inside]}
-        return register in self._written_by[callees]
+            self._clobbers[callees] = {register for block in body for register in self._writers[block]}
+        return self._clobbers[callees]
 
     def writes_behind(self, node: Merged) -> list[Computed]:
         """Those whose values the register can hold."""

@@ -144,6 +144,12 @@ class FlowGraph:
                 sources[after].append(back)
         return sources
 
+    def always_calls(self, block: Block) -> bool:
+        """Whether it ends in a call that has no condition, of a function that it names."""
+        last = self.instructions[block.sites[-1]]
+        is_plain = not last.guard and len(last.operands) == 1
+        return is_plain and not self._function_starts.isdisjoint(self._named_targets(last))
+
     def reached(self, without: Container[tuple[Block, Block]]) -> set[Block]:
         """From the kernel's start, if these edges are never taken."""
         return reachable(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from warpcount.certainty.assumptions import assumption
 from warpcount.certainty.causes import Cause, cause_of, origin_of
 from warpcount.dataflow.dependence import Computed
 from warpcount.dataflow.slicing import Node, Place
@@ -29,6 +30,16 @@ def gaps_in(plan: Plan, rows: Sequence[Row], products: Products) -> Iterator[str
     matrix_rows = ((site, row) for site, row in enumerate(rows) if row.opcode.endswith("MMA"))
     if shapeless := [site for site, row in matrix_rows if has_unknown_shape(row, products)]:
         yield f"Tensor operations have no total: the code does not state the matrix sizes of {some(shapeless)}."
+
+
+def assumptions_of(plan: Plan) -> Iterator[str]:
+    """What a predicted time assumes of unknown data."""
+    instructions = plan.dependences.code.instructions
+    if plan.dependences.assumed:
+        yield assumption([instructions[site] for site in plan.dependences.assumed])
+    if plan.assumed_guards:
+        first = instructions[plan.dependences.sites[min(plan.assumed_guards)]]
+        yield f"Arithmetic whose predicate rests on unknown data, such as {first.place}, is timed as if that held."
 
 
 def unknown_behind(plan: Plan, steps: set[int]) -> str:

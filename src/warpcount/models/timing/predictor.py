@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpcount.certainty.assumptions import assumption
 from warpcount.engine.inputs.launch import Launch, occupancy_of
 from warpcount.engine.launch.kernel import LoadedKernel
 from warpcount.engine.planning.options import Options
-from warpcount.engine.summary.gaps import unknown_behind
+from warpcount.engine.summary.gaps import assumptions_of, unknown_behind
 from warpcount.errors import InputError
 from warpcount.gpus.devices import Gpu
 from warpcount.gpus.timing import timing_of
@@ -58,14 +57,8 @@ class Predictor:
     def notes(self, launch: Launch, options: Options) -> list[str]:
         if launch.blocks == 1 and all(argument.known for argument in launch.arguments or ()):
             return []
-        plan, notes = self._kernel.plan(launch, self._for_tracing(options)._replace(execute=False)), []
-        if plan.dependences.assumed:
-            notes.append(assumption([self.code.instructions[site] for site in plan.dependences.assumed]))
-        if plan.assumed_guards:
-            first = self.code.instructions[plan.dependences.sites[min(plan.assumed_guards)]]
-            notes.append(
-                f"Arithmetic whose predicate rests on unknown data, such as {first.place}, is timed as if it held."
-            )
+        plan = self._kernel.plan(launch, self._for_tracing(options)._replace(execute=False))
+        notes = list(assumptions_of(plan))
         if launch.blocks > 1 and plan.blocks_interact and (plan.waits.loops or self._retries):
             notes.append("Its path can rest on other blocks. The time that they spend waiting or retrying is left out.")
         return notes
