@@ -31,8 +31,9 @@ MAY_IMPORT = {
     "api": "gpus code certainty engine device",
     "profiles": "gpus",
     "report": "",
+    "integrations": "analysis report",
 }
-ON_TOP = {"__init__", "cli"}
+ON_TOP = {"__init__", "__main__", "cli"}
 FLOORS = {
     "engine": ["inputs", "planning", "compile", "link", "execute", "affine", "summary", "launch"],
     "host": [
@@ -138,4 +139,4 @@ def test_one_place_gives_the_labels():
         return any(isinstance(node, ast.Constant) and node.value in labels for node in ast.walk(tree))
 
     spelling = {name for name, tree in MODULES.items() if spells_a_label(tree)}
-    assert spelling - {"results.launch", "report.terminal.parts", "analysis.sides"} == {"certainty.verdict"}
+    assert spelling - {"results.launch", "report.terminal.parts", "analysis.launched"} == {"certainty.verdict"}

@@ -4,15 +4,11 @@ import csv
 import os
 import sys
 
+from gate.made_up import names_by_blocks
 from host.running import HERE, run
 
 SUITE = HERE.parent / "gate" / "suite"
 LAUNCHER = f'"{sys.executable}" -S "{SUITE}/launcher.py"'
-
-
-def names_by_blocks(result):
-    names = [None if index is None else result["tests"][index]["name"] for index in result["launch_tests"]]
-    return sorted(zip((launch["grid"][0] for launch in result["launches"]), names, strict=True))
 
 
 def test_ctest_names_its_tests_when_they_run_at_once(tmp_path):
@@ -42,7 +38,7 @@ def test_ctest_names_its_tests_when_they_run_at_once(tmp_path):
 def test_pytest_names_its_tests_on_several_workers():
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     options = ["-c", os.devnull, "--rootdir=.", "-p", "no:cacheprovider", "-p", "xdist.plugin", "-n2", "checks.py"]
-    result = run(sys.executable, "-m", "pytest", *options, cwd=SUITE, env=environment).result
+    result = run(sys.executable, "-m", "pytest", *options, "-k", "not profile", cwd=SUITE, env=environment).result
     names = ["test_step", "test_step", "test_sizes[5]", "test_sizes[6]", "test_child"]
     assert names_by_blocks(result)[2:] == [(blocks, f"checks.py::{name}") for blocks, name in enumerate(names, 3)]
 

@@ -1,140 +1,155 @@
 """The limits that make a diff a gate."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from fractions import Fraction
 
-from warpcount.analysis.differences import Comparison, changed_figures
-from warpcount.analysis.matching import are_namesakes, is_renamed
+from warpcount.analysis.figures import FIGURES, canonical_name, figure_named
+from warpcount.code.names import is_meant
 from warpcount.errors import InputError
-from warpcount.results.words import duration, listed
+from warpcount.results.words import duration, figure
+
+UNLIMITED = "any"
+_AMOUNT = r"\+?([0-9]{1,18}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}) ?(%|ns|us|ms|s|)"
+_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 
 
 @dataclass(frozen=True)
 class Growth:
+    """How much a figure may grow. A time is in nanoseconds."""
+
     amount: Fraction
     is_percent: bool
+    name: str = "instructions"
 
     @classmethod
-    def parse(cls, text: str) -> "Growth":
-        found = re.fullmatch(r"\+?(?:([0-9]{1,18})|([0-9]{1,9}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}) ?%)", text.strip())
-        if found is None:
-            raise InputError(f"{text!r} is not a growth. Write a percentage such as 2%, or a number of instructions.")
-        return cls(Fraction(found[1] or found[2]), is_percent=not found[1])
+    def parse(cls, text: str, name: str = "instructions") -> "Growth":
+        found = re.fullmatch(_AMOUNT, text.strip())
+        amount, unit = (Fraction(found[1]), found[2]) if found else (Fraction(), "?")
+        if name == "time":
+            is_valid, example = unit in _NANOSECONDS or not (amount or unit), "a time such as 5us"
+        else:
+            is_whole = amount.denominator == 1 or name not in FIGURES
+            is_valid, example = not unit and is_whole, f"a number of {figure_named(name).unit}"
+        if not is_valid and unit != "%":
+            raise InputError(f"{text!r} is not a growth. Write a percentage such as 2%, or {example}.")
+        return cls(amount * _NANOSECONDS.get(unit, 1), unit == "%", name)
 
-    def is_exceeded(self, old: int, new: int) -> bool:
+    def is_exceeded(self, old: float, new: float) -> bool:
         return new - old > (self.amount * old / 100 if self.is_percent else self.amount)
 
     def __str__(self) -> str:
-        return f"{float(self.amount):g}%" if self.is_percent else f"{int(self.amount):,} instructions"
+        if self.is_percent:
+            return f"{float(self.amount):g}%"
+        if self.name == "time":
+            return duration(float(self.amount) / 1e9)
+        return figure(float(self.amount)) + " instructions" * (self.name == "instructions")
 
 
-class Slowdown(Growth):
-    """An amount that is no percentage is in nanoseconds."""
+Increases = Mapping[str, Growth | None]
+"""By figure. None lifts a budget."""
 
-    @classmethod
-    def parse(cls, text: str) -> "Slowdown":
-        found = re.fullmatch(r"\+?([0-9]{1,12}(?:\.[0-9]{0,9})?|\.[0-9]{1,9}) ?(%|ns|us|ms|s)|0", text.strip())
-        if found is None:
-            raise InputError(f"{text!r} is not a slowdown. Write a percentage such as 3%, or a time such as 5us.")
-        scale = {"us": 10**3, "ms": 10**6, "s": 10**9}.get(found[2], 1)
-        return cls(Fraction(found[1] or 0) * scale, is_percent=found[2] == "%")
+
+def parse_increases(texts: Iterable[str]) -> dict[str, Growth | None]:
+    """Each is `NAME=AMOUNT`, or several of those with commas between them."""
+    increases: dict[str, Growth | None] = {}
+    for part in (part for text in texts for part in text.split(",")):
+        written, has_amount, amount = part.partition("=")
+        if not has_amount:
+            raise InputError(f"{part!r} is not a budget. Write NAME=AMOUNT, such as spills=0 or sectors=5%.")
+        name = canonical_name(written)
+        increases[name] = None if amount.strip() == UNLIMITED else Growth.parse(amount, name)
+    return increases
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What can differ from kernel to kernel."""
+
+    increases: Increases = field(default_factory=dict)
+    ceilings: Mapping[str, int] = field(default_factory=dict)
+    """By figure, for each kernel of the new side."""
+
+    def updated(self, other: "Limits") -> "Limits":
+        return Limits({**self.increases, **other.increases}, {**self.ceilings, **other.ceilings})
+
+    def descriptions(self) -> Iterator[str]:
+        for name, growth in self.increases.items():
+            subject = "the predicted time grows" if name == "time" else f"{name} may grow"
+            yield f"{subject} by at most {growth}" if growth else f"{subject} freely"
+        for name, most in self.ceilings.items():
+            yield f"each kernel has at most {most:,} {FIGURES[name].unit}"
+
+
+@dataclass(frozen=True)
+class Override:
+    """Other limits for some tests or kernels."""
+
+    test: str | None
+    kernel: str | None
+    limits: Limits
+
+    def applies(self, test: str, kernel: str | None) -> bool:
+        # The brackets in the name of a parametrised test stand for themselves.
+        if self.test is not None and not fnmatchcase(test, self.test.replace("[", "[[]")):
+            return False
+        return self.kernel is None or (kernel is not None and is_meant(kernel, self.kernel))
 
     def __str__(self) -> str:
-        return super().__str__() if self.is_percent else duration(float(self.amount) / 1e9)
+        parts = (("kernel", self.kernel), ("test", self.test))
+        return " in ".join(f"{kind} {pattern}" for kind, pattern in parts if pattern is not None)
 
 
 @dataclass(frozen=True)
 class Budgets:
     growth: Growth | None = None
-    """Of each kernel that both sides have."""
+    """Of the instructions of each kernel that both sides have."""
     total_growth: Growth | None = None
     """Of all kernels together, with those added and removed."""
-    instructions: int | None = None
-    registers: int | None = None
-    spills: int | None = None
-    """The last three are for each kernel of the new side."""
     no_change: bool = False
-    slowdown: Slowdown | None = None
-    """Of the predicted time of each kernel that both sides have, and of all kernels together."""
+    limits: Limits = Limits()
+    overrides: tuple[Override, ...] = ()
+
+    def updated(self, other: "Budgets") -> "Budgets":
+        return replace(
+            self,
+            growth=other.growth or self.growth,
+            total_growth=other.total_growth or self.total_growth,
+            no_change=other.no_change or self.no_change,
+            limits=self.limits.updated(other.limits),
+            overrides=self.overrides + other.overrides,
+        )
+
+    def limits_for(self, test: str, kernel: str | None = None) -> Limits:
+        """With no kernel, those of the test's total."""
+        limits = self.limits
+        for override in self.overrides:
+            if override.applies(test, kernel):
+                limits = limits.updated(override.limits)
+        return limits
+
+    @property
+    def increased(self) -> list[str]:
+        """The figures that may grow only so much, somewhere."""
+        return list({name: None for one in self._every_limit for name, growth in one.increases.items() if growth})
 
     @property
     def limits_instructions(self) -> bool:
-        return bool(self.growth or self.total_growth) or self.instructions is not None
+        has_ceiling = any("instructions" in one.ceilings for one in self._every_limit)
+        return bool(self.growth or self.total_growth) or has_ceiling or "instructions" in self.increased
 
     @property
     def descriptions(self) -> tuple[str, ...]:
         growths = (("each kernel", self.growth), ("the total", self.total_growth))
-        relative = [f"{what} grows by at most {growth}" for what, growth in growths if growth]
-        relative += [f"the predicted time grows by at most {self.slowdown}"] * bool(self.slowdown)
-        absolute = [f"each kernel has at most {most:,} {unit}" for _, unit, most in self._ceilings()]
-        return (*["no kernel changes"] * self.no_change, *relative, *absolute)
+        return (
+            *["no kernel changes"] * self.no_change,
+            *(f"{what} grows by at most {growth}" for what, growth in growths if growth),
+            *self.limits.descriptions(),
+            *(f"{text} for {override}" for override in self.overrides for text in override.limits.descriptions()),
+        )
 
-    def violations(self, compared: Sequence[Comparison], old_total: int | None, new_total: int | None) -> Iterator[str]:
-        if self.growth and not any(old and new and are_namesakes(old, new) for _, old, new, _ in compared):
-            raise InputError(
-                "The two sides have no kernel in common, so --max-growth would check nothing. "
-                "--max-total-growth does not go by names."
-            )
-        has_kernel = any(each.new and each.new.is_kernel for each in compared)
-        for each in compared:
-            change, old, new, _ = each
-            name = f"{change.demangled} ({change.arch})"
-            if self.no_change and (how := _how_changed(each)):
-                yield f"{name} {how}."
-            if self.growth and old and new:
-                yield from _grown(name, old.figures.instructions, new.figures.instructions, self.growth)
-            for figure, unit, most in self._ceilings() if new else ():
-                value = getattr(change.new, figure)
-                # A log gives a device function's registers only as part of each kernel that calls it.
-                if value is None and figure == "registers" and has_kernel and new and not new.is_kernel:
-                    continue
-                if value is None:
-                    raise InputError(f"The new side does not give the {figure} of {name}. Compare source or binaries.")
-                if value > most:
-                    yield f"{name} has {value:,} {unit}, more than {most:,}."
-        if self.total_growth:
-            yield from _grown("The total", old_total, new_total, self.total_growth)
-        if self.slowdown:
-            yield from _slowed(compared, self.slowdown)
-
-    def _ceilings(self) -> list[tuple[str, str, int]]:
-        units = {"instructions": "instructions", "registers": "registers", "spills": "bytes of spills"}
-        return [(figure, unit, most) for figure, unit in units.items() if (most := getattr(self, figure)) is not None]
-
-
-def _how_changed(compared: Comparison) -> str:
-    change, old, new, _ = compared
-    if old is None or new is None:
-        return f"was {change.status}"
-    aspects = [*change.differences, *changed_figures(old, new), *["occupancy"] * bool(change.lost_occupancy)]
-    aspects += ["name"] * is_renamed(old, new)
-    return f"differs in {listed(aspects)}" if aspects else ""
-
-
-def _grown(name: str, old: int | None, new: int | None, growth: Growth) -> Iterator[str]:
-    if old is None or new is None:
-        side = "old" if old is None else "new"
-        raise InputError(f"The {side} side gives no instructions, so growth is not known. Compare source or binaries.")
-    if growth.is_exceeded(old, new):
-        share = f" ({100 * (new - old) / old:+,.2f}%)" if old else ""
-        yield f"{name} grew from {old:,} to {new:,} instructions{share}, by more than {growth}."
-
-
-def _slowed(compared: Sequence[Comparison], slowdown: Slowdown) -> Iterator[str]:
-    """Every kernel has a time."""
-    totals = [0, 0]
-    pairs = []
-    for change, old, new, _ in compared:
-        before, after = (entry.figures.time or 0 if entry else 0 for entry in (old, new))
-        totals = [totals[0] + before, totals[1] + after]
-        if old and new:
-            pairs.append((f"{change.demangled} ({change.arch})", before, after))
-    if len(compared) > 1:
-        pairs.append(("The total", totals[0], totals[1]))
-    for name, before, after in pairs:
-        if slowdown.is_exceeded(before, after):
-            share = f" ({100 * (after - before) / before:+,.2f}%)" if before else ""
-            times = f"from {duration(before / 1e9)} to {duration(after / 1e9)}"
-            yield f"{name} is predicted to slow {times}{share}, by more than {slowdown}."
+    @property
+    def _every_limit(self) -> list[Limits]:
+        return [self.limits, *(override.limits for override in self.overrides)]

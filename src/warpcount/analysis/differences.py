@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from warpcount.analysis.sides import Entry
+from warpcount.analysis.entries import Entry, Side
 from warpcount.code import arch as archs
 from warpcount.code.opcodes import UNKNOWN
 from warpcount.gpus.architectures import find_architecture
@@ -24,7 +24,16 @@ class Comparison(NamedTuple):
     """What could have changed without showing, in words."""
 
 
-def compare_kernels(old: Entry | None, new: Entry | None) -> Comparison:
+class TestComparison(NamedTuple):
+    """Sides with no tests are compared as one test with an empty name."""
+
+    name: str
+    old: Side | None
+    new: Side | None
+    kernels: list[Comparison]
+
+
+def compare_kernels(old: Entry | None, new: Entry | None, test: str) -> Comparison:
     named = new or old
     assert named is not None
     counts = [entry.figures.instructions if entry else 0 for entry in (old, new)]
@@ -53,6 +62,7 @@ def compare_kernels(old: Entry | None, new: Entry | None) -> Comparison:
         opcodes=opcodes,
         differences=differences,
         lost_occupancy=lost,
+        test=test,
     )
     return Comparison(change, old, new, unseen)
 

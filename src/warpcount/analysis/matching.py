@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
-from warpcount.analysis.sides import Entry, Side
+from warpcount.analysis.entries import Entry, Side
 from warpcount.errors import InputError
 from warpcount.results.names import family_name
 
@@ -13,8 +13,11 @@ Pair = tuple[Entry | None, Entry | None]
 _PASTE = "fragment"
 
 
-def match(old: Side, new: Side) -> list[Pair]:
-    return _pairs(*_comparable(old, new))
+def match(old: Side | None, new: Side | None) -> list[Pair]:
+    if old and new and old.entries and new.entries:
+        return _pairs(*_comparable(old, new))
+    before, after = (_comparable(side, side)[0] if side and side.entries else [] for side in (old, new))
+    return _pairs(before, after)
 
 
 def are_namesakes(old: Entry, new: Entry) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from warpcount.analysis.sides import Entry, Side
+from warpcount.analysis.entries import Entry, Side
 from warpcount.code import arch as archs
 from warpcount.results.words import listed
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "issue": "Show dual issue, register-bank conflicts, stalls and occupancy.",
     "explain": "Explain a profiler's numbers.",
     "diff": "Compare two builds or two saved results.",
+    "cmake": "Find the CMake helper, or give CMake the nvcc extra as its compiler.",
     "doctor": "Show the tools and caches found, and how to get what is missing.",
 }
 

@@ -157,7 +157,7 @@ def _in_member(window: Window, origin: str, depth: int, allowance: archives.Allo
 
 
 def _in_folder(folder: Path) -> Iterator[Bundle]:
-    paths, allowance = _files_in(folder), archives.Allowance()
+    paths, allowance = files_in(folder), archives.Allowance()
     cubins = {path.with_suffix("") for path in paths if path.suffix == ".cubin"}
     for path in paths:
         if path.suffix in (".sass", ".ptx") and path.with_suffix("") in cubins:
@@ -169,7 +169,7 @@ def _in_folder(folder: Path) -> Iterator[Bundle]:
             yield from _in_file(path, allowance)
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     """Each file once, though a library comes with links to it."""
 
     def refuse(error: OSError) -> None:

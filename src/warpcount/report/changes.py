@@ -1,14 +1,16 @@
 """A diff in words, for the terminal and for Markdown."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from warpcount.report.prediction import side_by_side, times, trust
 from warpcount.report.text import Figure, growth, nanoseconds, number, signed
-from warpcount.results.diff import DiffResult, KernelChange
+from warpcount.results.diff import DiffResult, KernelChange, TestChange
 from warpcount.results.timing import DURATION
 from warpcount.results.words import listed, plural
 
-RESOURCES = ("registers", "spills", "shared", "local")
+RESOURCES = ("registers", "spills", "shared", "local", "sectors", "bank_conflicts")
+NO_TEST = "(no test)"
 SHOWN_OPCODES = 5
 _IMPLIED = ("code", "counts")
 """By a change in opcodes."""
@@ -68,46 +70,63 @@ def _any_changed(result: DiffResult) -> bool:
 
 
 def tally(result: DiffResult) -> str:
-    counts = Counter(change.status for change in result.kernels)
+    changes = result.tests or result.kernels
+    counts = Counter(change.status for change in changes)
     statuses = listed([f"{count:,} {status}" for status, count in counts.items()])
-    return f"{plural(len(result.kernels), 'kernel')}: {statuses}"
+    return f"{plural(len(changes), 'test' if result.tests else 'kernel')}: {statuses}"
 
 
-def table(changes: list[KernelChange]) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows, without the columns in which nothing changed. The kernel's name comes last."""
-    rows = [_row(change) for change in changes]
+def notable_tests(result: DiffResult) -> list[TestChange]:
+    return [test for test in result.tests if test.status != "unchanged" or test.is_over_budget]
+
+
+def table(changes: Sequence[KernelChange | TestChange]) -> tuple[list[str], list[list[str]]]:
+    """Headers and rows, without the columns in which nothing changed. The name comes last."""
+    rows = [_kernel_row(change) if isinstance(change, KernelChange) else _test_row(change) for change in changes]
     headers = [header for header in rows[0] if any(row[header] for row in rows)] if rows else []
     return headers, [[row[header] for header in headers] for row in rows]
 
 
-def _row(change: KernelChange) -> dict[str, str]:
+def _figures(change: KernelChange | TestChange) -> dict[str, str]:
     old, new = (side.instructions if side else None for side in (change.old, change.new))
-    opcodes = [f"{signed(delta)} {opcode}" for opcode, delta in change.opcodes.items() if change.status == "changed"]
     counted = old is not None or new is not None
-    lost = change.lost_occupancy
+    is_known = all(side is None or side.instructions is not None for side in (change.old, change.new))
     return {
         "old": number(old) if counted else "",
         "new": number(new) if counted else "",
-        "change": "" if change.delta is None else signed(change.delta),
+        "change": signed((new or 0) - (old or 0)) if is_known else "",
         "growth": Figure(change.status) if change.status != "changed" else growth(old, new) if counted else "",
         "predicted": _time(change),
-        **{resource: _resource(change, resource) for resource in RESOURCES},
+        **{resource.replace("_", " "): _resource(change, resource) for resource in RESOURCES},
+    }
+
+
+def _test_row(test: TestChange) -> dict[str, str]:
+    return {**_figures(test), "budget": "over" * test.is_over_budget, "test": test.name or NO_TEST}
+
+
+def _kernel_row(change: KernelChange) -> dict[str, str]:
+    opcodes = [f"{signed(delta)} {opcode}" for opcode, delta in change.opcodes.items() if change.status == "changed"]
+    lost = change.lost_occupancy
+    return {
+        **_figures(change),
         "occupancy": f"{lost.old:.4g}% -> {lost.new:.4g}%" if lost else "",
         "differs in": ", ".join(aspect for aspect in change.differences if not opcodes or aspect not in _IMPLIED),
         "opcodes": ", ".join(opcodes[:SHOWN_OPCODES] + ["..."] * (len(opcodes) > SHOWN_OPCODES)),
         "arch": change.arch + (" PTX" if change.level == "ptx" else ""),
+        "test": change.test,
         "kernel": change.demangled,
     }
 
 
-def _time(change: KernelChange) -> str:
+def _time(change: KernelChange | TestChange) -> str:
     old, new = (side.time if side else None for side in (change.old, change.new))
     if old == new or (change.old and change.new and None in (old, new)):
         return ""
     return f"{nanoseconds(old)} -> {nanoseconds(new)}" + (f" ({growth(old, new)})" if old and new else "")
 
 
-def _resource(change: KernelChange, resource: str) -> str:
+def _resource(change: KernelChange | TestChange, resource: str) -> str:
     old, new = (getattr(side, resource, None) for side in (change.old, change.new))
-    unit = "" if resource == "registers" else " B"
+    unit = " B" if resource in ("spills", "shared", "local") else ""
     return "" if old == new or None in (old, new) else f"{old:,} -> {new:,}{unit}"

@@ -8,7 +8,7 @@ from warpcount.report import changes
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Tone, text_of, tone_of
 from warpcount.report.text import Figure, printable
 from warpcount.results.common import Document
-from warpcount.results.diff import DiffResult
+from warpcount.results.diff import DiffResult, KernelChange, TestChange
 from warpcount.results.words import listed, shorten
 
 ROWS = 30
@@ -75,13 +75,8 @@ def _blocks(result: DiffResult) -> Iterator[str]:
         yield f"**Within budget:** {listed(result.budgets)}."
 
     changed = [change for change in result.kernels if change.status != "unchanged"]
-    if changed:
-        headers, rows = changes.table(changed[:ROWS])
-        alignments = ["---:" if isinstance(cell, Figure) else "---" for cell in rows[0]]
-        cells = [[*(_text(cell.replace("->", "→")) for cell in row[:-1]), _name(row[-1])] for row in rows]
-        yield "\n".join(f"| {' | '.join(row)} |" for row in [headers, alignments, *cells])
-    if len(changed) > ROWS:
-        yield f"And {len(changed) - ROWS:,} smaller changes."
+    yield from _table(changes.notable_tests(result))
+    yield from _table(changed)
     headers, rows = changes.why_time_changed(result)
     if rows:
         screen = _Markdown()
@@ -96,6 +91,16 @@ def _blocks(result: DiffResult) -> Iterator[str]:
     if result.warnings:
         yield "**Warnings**"
         yield _bullets(result.warnings)
+
+
+def _table(changed: Sequence[KernelChange | TestChange]) -> Iterator[str]:
+    if changed:
+        headers, rows = changes.table(changed[:ROWS])
+        alignments = ["---:" if isinstance(cell, Figure) else "---" for cell in rows[0]]
+        cells = [[*(_text(cell.replace("->", "→")) for cell in row[:-1]), _name(row[-1])] for row in rows]
+        yield "\n".join(f"| {' | '.join(row)} |" for row in [headers, alignments, *cells])
+    if len(changed) > ROWS:
+        yield f"And {len(changed) - ROWS:,} smaller changes."
 
 
 def _bullets(sentences: Sequence[str]) -> str:

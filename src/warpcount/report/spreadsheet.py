@@ -157,6 +157,9 @@ def _diff(result: DiffResult) -> Rows:
     names = ["name", "demangled", "arch", "level", "status", "delta"]
     figures = ["instructions", "registers", "spills", "shared", "local"]
     figures += ["time"] * bool(result.new_prediction)
+    has_traffic = any(kernel.new and kernel.new.sectors is not None for kernel in result.kernels)
+    figures += ["sectors", "bank_conflicts"] * has_traffic
+    names += ["test"] * bool(result.tests)
     yield [*names, "measure", *(f"{side}_{name}" for side in ("old", "new") for name in figures), "differences"]
     for kernel in result.kernels:
         sides = [*_fields(kernel.old, figures), *_fields(kernel.new, figures)]

@@ -22,6 +22,10 @@ class Figures(Record, frozen=True):
     local: int | None = None
     time: int | None = None
     """Predicted nanoseconds."""
+    sectors: int | None = None
+    """Of global memory."""
+    bank_conflicts: int | None = None
+    """Wavefronts of shared memory beyond the ideal."""
 
 
 class LostOccupancy(Record, frozen=True):
@@ -48,6 +52,19 @@ class KernelChange(Record, frozen=True, kw_only=True):
     differences: tuple[str, ...] = ()
     """What differs beside the figures. Of: code, data, launch bounds, counts, launches, architecture."""
     lost_occupancy: LostOccupancy | None = None
+    test: str = ""
+
+
+class TestChange(Record, frozen=True):
+    """A test of a run, or a result in a folder."""
+
+    name: str
+    """Empty for the launches that are in no test."""
+    status: Status
+    old: Figures | None
+    new: Figures | None
+    """Its kernels added up. Of the figures that belong to code, the largest."""
+    is_over_budget: bool = False
 
 
 class DiffLine(Record, frozen=True):
@@ -67,7 +84,7 @@ class DiffResult(Document, frozen=True, kw_only=True, tag="diff"):
     old_total: int | None
     new_total: int | None
     kernels: tuple[KernelChange, ...]
-    """The largest change first."""
+    """The largest change first, test by test."""
     budgets: tuple[str, ...] = ()
     """The budgets that were checked, in words."""
     violations: tuple[str, ...] = ()
@@ -83,3 +100,5 @@ class DiffResult(Document, frozen=True, kw_only=True, tag="diff"):
     old_prediction: Prediction | None = None
     new_prediction: Prediction | None = None
     """If both sides have times. A program's hold only the sum of its kernels' times."""
+    tests: tuple[TestChange, ...] = ()
+    """Those over budget first, and then the largest change."""

@@ -32,6 +32,10 @@ _AMONG_WORDS = re.compile(r'^\{\s*+"command"\s*+:\s*+"(?:' + "|".join(MODULES) +
 SNIFFED_BYTES = 1 << 16
 
 
+class NotAResult(InputError):
+    """The file is JSON of some other kind."""
+
+
 class _Header(msgspec.Struct):
     schema: int
     command: str
@@ -67,7 +71,7 @@ def decode_result(data: bytes, name: str) -> Document:
         text = _object_in(data.decode(json.detect_encoding(data)))
         header = msgspec.json.decode(text, type=_Header, strict=False)
     except msgspec.ValidationError as error:
-        raise InputError(f"{name} is JSON, but not a warpcount result. {mend}") from error
+        raise NotAResult(f"{name} is JSON, but not a warpcount result. {mend}") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is damaged or is not a warpcount result ({error}). {mend}") from error
     if header.schema > SCHEMA or header.command not in MODULES:

@@ -123,7 +123,7 @@ def _named_nvdisasm(named: str) -> Tool:
 
 def _candidates(name: str) -> Iterator[Tool]:
     # Counts belong to a compiler, so the user's comes first. The wheel's disassembler is the newest.
-    places = (_in_wheel, _in_toolkit) if name == "nvdisasm" else (_in_toolkit, _in_wheel)
+    places = (in_wheel, _in_toolkit) if name == "nvdisasm" else (_in_toolkit, in_wheel)
     for place in (*places, _in_cuda_home):
         yield from place(name)
 
@@ -135,7 +135,7 @@ def _in_toolkit(name: str) -> Iterator[Tool]:
         yield Tool(name, Path(nvcc).resolve().with_name(name), "PATH")
 
 
-def _in_wheel(name: str) -> Iterator[Tool]:
+def in_wheel(name: str) -> Iterator[Tool]:
     package = importlib.util.find_spec("nvidia")
     for folder in (package and package.submodule_search_locations) or ():
         for path in sorted(Path(folder).glob(f"cu[0-9]*/bin/{name}"), reverse=True):

@@ -31,3 +31,8 @@ def test_sizes(blocks):
 
 def test_child():
     subprocess.run([sys.executable, "-S", launcher.__file__, "7"], check=True)
+
+
+def test_profile(warpcount_profile):
+    launcher.launch(8)
+    assert [launch.grid[0] for launch in warpcount_profile.launches] == [8]

@@ -28,16 +28,20 @@ def show(screen: Screen, result: DiffResult, *, everything: bool = False) -> Non
     screen.line(Styled(f"{result.old} -> {result.new}. {changes.tally(result)}.{changes.polling(result)}", "dim"))
 
     changed = [change for change in result.kernels if change.status != "unchanged"]
-    if changed:
-        headers, rows = changes.table(changed[:rows_shown])
-        screen.gap()
-        screen.table(headers, rows if everything else [[*row[:-1], shorten(row[-1], NAME_WIDTH)] for row in rows])
-        rest(len(changed), rows_shown)
+    for some in (changes.notable_tests(result), changed):
+        if some:
+            headers, rows = changes.table(some[:rows_shown])
+            screen.gap()
+            screen.table(headers, rows if everything else [[*row[:-1], shorten(row[-1], NAME_WIDTH)] for row in rows])
+            rest(len(some), rows_shown)
     headers, rows = changes.why_time_changed(result)
     if rows:
         screen.gap()
         screen.table(headers, rows)
-    if result.listing:
+    if result.listing and result.tests and not everything:
+        screen.gap()
+        screen.paragraph("--all shows how the SASS changed.", "dim")
+    elif result.listing:
         screen.heading(f"SASS of {shorten(result.kernels[0].demangled, NAME_WIDTH)}, {changes.listing_scope(result)}")
         screen.table([], map(_listing_row, result.listing[:lines_shown]))
         rest(len(result.listing), lines_shown)

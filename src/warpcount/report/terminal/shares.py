@@ -37,7 +37,8 @@ def show(screen: Screen, result: ProgramResult, columns: Columns, most: int | No
         _library_calls(screen, result, most)
     if result.tests:
         _draw(screen, result, columns, _tests(result, most))
-    if len({*result.launch_processes, *(event.process for event in result.timeline.library_calls)}) > 1:
+    processes = {*result.launch_processes, *(event.process for event in result.timeline.library_calls)}
+    if len(processes) > 1 and (most is None or not result.tests):
         _draw(screen, result, columns, _processes(result, most))
     if result.ranges:
         _draw(screen, result, columns, _ranges(result, most))

@@ -1,0 +1,6 @@
+"""`python -m warpcount`."""
+
+from warpcount.cli import main
+
+if __name__ == "__main__":
+    main()

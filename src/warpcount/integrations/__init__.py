@@ -1,0 +1,1 @@
+"""warpcount inside other tools: the pytest plugin and the CMake helper."""
