@@ -66,7 +66,8 @@ FLOORS = {
     "native": ["layout", "library"],
 }
 """Within a package, each part imports only those before it."""
-NOTEBOOK_HOOK = ("results.common", "report.notebook")  # Jupyter asks the result itself for its HTML
+HOOKS = {("results.common", f"report.{name}") for name in ("notebook", "formats", "terminal.console")}
+"""Python and Jupyter ask the result itself to print, save and draw."""
 
 
 def name_of(path):
@@ -92,7 +93,7 @@ EDGES = {
     for name, tree in MODULES.items()
     for target in imported(tree)
     if target.startswith("warpcount.")
-} - {NOTEBOOK_HOOK}
+} - HOOKS
 
 
 def part(name, depth):

@@ -122,7 +122,7 @@ def test_what_a_kernel_printed_before_its_fault_is_kept(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["increment.cu", "--grid", "1"], "both --grid and --block"),
+        (["increment.cu", "--block", "1"], "both --grid and --block"),
         (["increment.cu", *INCREMENT[:-1], "_"], "increment.cu:3"),
         (["increment.cu", *INCREMENT[:-2]], "increment(int*, int)"),
         (MATMUL, "--sweep n="),

@@ -81,6 +81,7 @@ def test_values(text, expected):
 def test_buffers():
     zeros, filled = parse_argument("i32[n,4]", {"n": 3}), parse_argument("f16[2]=1.5", {})
     assert (zeros.dtype, zeros.tolist()) == (np.int32, [0] * 12)
+    assert parse_argument("bf16[2]=range(1,0.5)", {}).view(np.uint16).tolist() == [0x3F80, 0x3FC0]
     assert (filled.dtype, filled.tolist()) == (np.float16, [1.5, 1.5])
 
 

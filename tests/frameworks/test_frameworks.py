@@ -7,6 +7,8 @@ requirements.txt. scripts/test_frameworks.sh installs those and names their Pyth
 import json
 import os
 import re
+import subprocess
+import sys
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -56,3 +58,9 @@ def test_tritons_products_on_blackwell():
     launches = run("--gpu", "B200", PYTHON, HERE / "triton_blackwell.py").result["launches"]
     assert [launch["metrics"]["flop_count_tensor"] for launch in launches] == [2 * 256**3] * 4
     assert "exact" not in [launch["certainty"] for launch in launches]
+
+
+@pytest.mark.parametrize("name", ["tensor_arguments.py"])
+def test_the_python_interface_with_pytorch_and_triton(name):
+    """Each program checks its own results."""
+    subprocess.run([PYTHON, HERE / name], env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}, check=True)

@@ -32,6 +32,15 @@ def test_a_saved_result_opens_whole(path):
     assert len(repr(result)) < 300
 
 
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_a_result_prints_as_plain_text_and_saves_itself(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    result = read_result(path)
+    assert "\n" in str(result) and "\x1b" not in str(result)
+    result.save(tmp_path / "again.json")
+    assert read_result(tmp_path / "again.json") == result
+
+
 def test_totals_past_64_bits_survive():
     result = msgspec.structs.replace(made_up.launch(), metrics={TOTAL: 2**80 + 1})
     assert decode_result(encode_result(result), "saved.json") == result

@@ -19,6 +19,7 @@ from warpcount.engine.inputs.limits import check_addressable, check_fits
 from warpcount.errors import InputError
 from warpcount.results.launch import LaunchResult
 from warpcount.results.names import demangle
+from warpcount.results.words import plural
 
 KernelArgument = NDArray[Any] | np.generic | int | float | bytes | TensorMap | None
 
@@ -33,9 +34,8 @@ class BoundArguments:
         """Each array, with the taints of its buffer and its offset in that."""
         self._copies: list[tuple[NDArray[Any], NDArray[Any]]] = []
         if code.parameters is not None and len(args) != len(code.parameters):
-            raise self._misfit(
-                f"takes {len(code.parameters)} argument{'s' * (len(code.parameters) != 1)}, not {len(args)}"
-            )
+            wanted = len(code.parameters) - (len(code.needs.scratch) if code.needs else 0)
+            raise self._misfit(f"takes {plural(wanted, 'argument')}, not {len(args)}")
         self._args = args
         types = parameter_types(code.name)
         self._types: Sequence[ParameterType | None] = types if len(types) == len(args) else [None] * len(args)
@@ -153,7 +153,7 @@ class BoundArguments:
         else:
             raise InputError(
                 f"Argument {index} is a {type(arg).__name__}. "
-                "Give a NumPy array or scalar, a number, bytes, a TensorMap or None."
+                "Give a NumPy array or scalar, a CPU tensor, a number, bytes, a TensorMap or None."
             )
         if size not in (None, len(data)):
             given = "a buffer" if isinstance(self._args[index], np.ndarray) else f"{len(data)} bytes"

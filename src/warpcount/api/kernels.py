@@ -9,8 +9,10 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
+from warpcount.api import triton
 from warpcount.api.arguments import BoundArguments, KernelArgument
 from warpcount.api.symbols import doubt_unset_variables, symbols_set
+from warpcount.api.tensors import as_buffer
 from warpcount.code.library import Library, open_bytes, open_library
 from warpcount.code.model import KernelCode, ModuleData
 from warpcount.code.sources import SourceTree
@@ -45,16 +47,17 @@ def load(source: str | os.PathLike[str] | Any, arch: str | None = None, flags: S
     if "cubin" not in getattr(source, "asm", ()):
         raise InputError(f"Cannot load a {type(source).__name__}. Give a path, or a kernel that Triton has compiled.")
     metadata = getattr(source, "metadata", None)
-    figures = {key: getattr(metadata, key) for key in ("num_warps", "shared") if hasattr(metadata, key)}
+    figures = {key: getattr(metadata, key) for key in dir(metadata) if not key.startswith("_")}
     origin = "the Triton kernel"
-    return Module(open_bytes(source.asm["cubin"], arch, origin, needs_in(figures, origin), SourceTree(is_own=True)))
+    library = open_bytes(source.asm["cubin"], arch, origin, needs_in(figures, origin), SourceTree(is_own=True))
+    return Module(library, triton.Signature(source))
 
 
 class Module:
     """The kernels of one file. Their `__device__` variables keep their values from one `run` to the next."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, library: Library, signature: triton.Signature | None = None) -> None:
+        self._library, self._signature = library, signature
         self._contexts: dict[str, Context] = {}
         self._loaded: dict[tuple[str, ModuleData | None], modules.Module] = {}
         self._kernels: dict[KernelCode, Kernel] = {}
@@ -86,13 +89,14 @@ class Module:
 
 
 class Kernel:
-    """Arrays are device buffers, NumPy scalars and bytes go by value, and Python numbers take the parameter's size.
+    """Arrays and CPU tensors are buffers, NumPy scalars and bytes go by value, and numbers take the parameter's size.
 
     `memory` adds sectors and wavefronts to the rows. `budget` is how many warp instructions one block may
     execute before it is called endless, and `stack` the bytes that a thread has for recursion. `gpu` names
     the GPU for the occupancy. `progress(blocks_done, blocks, instructions)` is called a few times a second.
     `trace=(block, warp)` also lists what that warp executed. `symbols` sets variables by name.
     `cluster` is the blocks in a cluster, unless the kernel has `__cluster_dims__`. `grid.sync()` needs `cooperative`.
+    With no `block`, a Triton kernel is launched as Triton would launch it.
     """
 
     def __init__(self, code: KernelCode, module: Module) -> None:
@@ -112,7 +116,7 @@ class Kernel:
     def count(
         self,
         grid: Shape,
-        block: Shape,
+        block: Shape | None = None,
         args: Sequence[KernelArgument] = (),
         shared: int = 0,
         *,
@@ -139,7 +143,7 @@ class Kernel:
     def run(
         self,
         grid: Shape,
-        block: Shape,
+        block: Shape | None = None,
         args: Sequence[KernelArgument] = (),
         shared: int = 0,
         *,
@@ -161,7 +165,7 @@ class Kernel:
     def time(
         self,
         grid: Shape,
-        block: Shape,
+        block: Shape | None = None,
         args: Sequence[KernelArgument] = (),
         shared: int = 0,
         *,
@@ -190,6 +194,15 @@ class Kernel:
     def code(self) -> KernelCode:
         return self._code
 
+    def lowered(self, args: Sequence[Any]) -> list[KernelArgument]:
+        """With tensors as arrays, and without Triton's constexprs."""
+        signature = self._module._signature
+        return list(map(as_buffer, signature.lowered(args) if signature else args))
+
+    def isolated(self) -> "Kernel":
+        """The same kernel with variables of its own, as they were when it was loaded."""
+        return Kernel(self._code, Module(self._module._library, self._module._signature))
+
     @cached_property
     def _on_device(self) -> tuple[Context, modules.Function]:
         return self._module._load(self._code)
@@ -197,7 +210,7 @@ class Kernel:
     def _launch(
         self,
         grid: Shape,
-        block: Shape,
+        block: Shape | None,
         cluster: Shape | None,
         cooperative: bool,
         args: Sequence[KernelArgument],
@@ -222,7 +235,7 @@ class Kernel:
     def _prepared(
         self,
         grid: Shape,
-        block: Shape,
+        block: Shape | None,
         cluster: Shape | None,
         cooperative: bool,
         args: Sequence[KernelArgument],
@@ -234,7 +247,16 @@ class Kernel:
         options = _within_limits(options)._replace(stands_alone=True)
         if gap := self._code.gap:
             raise InputError(f"The paste lacks instructions {gap}, so it cannot be executed. Give the whole listing.")
-        shared = shared or (self._code.needs.dynamic_shared if self._code.needs else 0)
+        needs, grid = self._code.needs, _dimensions("grid", grid)
+        if block is None:
+            if not needs:
+                raise InputError("A launch needs a block, such as `--block 256`. Only a Triton kernel brings its own.")
+            grid, block = triton.blocks_of(grid, needs.cluster), needs.threads
+            cluster = cluster or (needs.cluster if math.prod(needs.cluster) > 1 else None)
+            cooperative |= needs.is_cooperative
+        shared = shared or (needs.dynamic_shared if needs else 0)
+        args = triton.with_scratch(self._code, self.lowered(args), math.prod(grid))
+        symbols = {name: as_buffer(value) for name, value in symbols.items()}
         with self._module._lock:
             context, function = self._on_device
             function.load()  # so that code that cannot run is refused first, and variables lie before the arguments

@@ -1,6 +1,7 @@
 """`with warpcount.profile() as p:`, for a program that runs under `warpcount run`. It imports no engine."""
 
 import ctypes
+import os
 from typing import Self
 
 from warpcount.errors import InputError
@@ -77,6 +78,12 @@ class Profile:
 
     def __repr__(self) -> str:
         return repr(self._result).replace("ProgramResult", "Profile", 1) if self._result else "<Profile>"
+
+    def __str__(self) -> str:
+        return str(self.result)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.result.save(path)
 
     def _repr_html_(self) -> str:
         return self.result._repr_html_()

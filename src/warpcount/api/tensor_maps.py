@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
+from warpcount.api.tensors import as_array, is_tensor, type_name
 from warpcount.engine.inputs import tensor_maps
 from warpcount.engine.inputs.tensor_maps import DataType
 from warpcount.errors import InputError
@@ -37,6 +38,8 @@ class TensorMap:
     upper: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
+        if is_tensor(self.array):
+            object.__setattr__(self, "array", as_array(self.array))
         if not isinstance(self.array, np.ndarray) or self.array.strides[-1:] != (self.array.itemsize,):
             raise InputError("A tensor map needs a NumPy array whose last axis is contiguous. Copy the data into one.")
         self.encoded(0)
@@ -68,7 +71,8 @@ class TensorMap:
         return tensor_maps.im2col(tensor, _inner_first(self.lower or ()), _inner_first(self.upper or ()), *box)
 
     def _data_type(self) -> DataType:
-        name = self.type or _STAND_INS.get(self.array.dtype.name, self.array.dtype.name)
+        own = type_name(self.array.dtype)
+        name = self.type or ("uint8" if own.startswith("float8") else _STAND_INS.get(own, own))
         fitting = {type.name.lower(): type for type in DataType if type.bits == 8 * self.array.itemsize}
         if name not in fitting:
             mend = f"Give it one of these types: {', '.join(fitting)}" if fitting else "Convert it with astype()"

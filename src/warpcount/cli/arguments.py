@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from warpcount.api.tensor_maps import TensorMap
+from warpcount.api.tensors import BFLOAT16
 from warpcount.cli.expressions import FUNCTIONS, Variables, evaluate, evaluate_list, whole
 from warpcount.cli.fills import FILLS, filled, is_fill
 from warpcount.engine.inputs.limits import check_addressable, check_fits
@@ -40,6 +41,8 @@ def parse_argument(text: str, variables: Variables, where: str = "", seed: int =
     if text.startswith("{") and text.endswith("}"):
         return _struct(where, text[1:-1], variables)
     if match := _BUFFER.fullmatch(text):
+        if match[1] == "bf16":
+            return _bfloat16(where, _buffer(where, TYPES["f32"], match[2], match[3], variables, seed), match[3])
         return _buffer(where, _type(where, match[1]), match[2], match[3], variables, seed)
     if match := _SCALAR.fullmatch(text):
         return _scalar(where, _type(where, match[1]), match[2], variables)
@@ -56,7 +59,7 @@ def parse_argument(text: str, variables: Variables, where: str = "", seed: int =
 
 def _type(where: str, name: str) -> np.dtype[Any]:
     if name not in TYPES:
-        raise InputError(f"{where}: there is no type {name}. The types are {', '.join(TYPES)}.")
+        raise InputError(f"{where}: there is no type {name}. The types are {', '.join(TYPES)}, and bf16 for a buffer.")
     return TYPES[name]
 
 
@@ -93,6 +96,14 @@ def _buffer(where: str, dtype: np.dtype[Any], shape: str, fill: str | None, vari
             f"{where}: {length * dtype.itemsize:,} bytes do not fit in memory. "
             "Give _ if the count does not depend on this buffer."
         ) from None
+
+
+def _bfloat16(where: str, singles: Any, fill: str | None) -> Any:
+    """Rounded towards zero."""
+    if fill is None:
+        return singles.view(BFLOAT16)[: singles.size]
+    check_fits(where, singles.nbytes // 2)
+    return np.ascontiguousarray(singles.view(BFLOAT16)[1::2])
 
 
 def _struct(where: str, text: str, variables: Variables) -> bytes:

@@ -18,7 +18,8 @@ NO_VARIABLES: Variables = {}
 @dataclass(frozen=True)
 class Launch:
     grid: Size
-    block: Size
+    block: Size | None
+    """A Triton kernel brings its own."""
     shared: int
     args: list[Any]
     symbols: dict[str, Any]
@@ -38,7 +39,7 @@ class LaunchOptions:
 
     def resolve(self, variables: Variables = NO_VARIABLES) -> Launch:
         grid, block = self.grid_size(variables), self.block_size(variables)
-        if grid is None or block is None:
+        if grid is None:
             raise InputError("A launch needs both --grid and --block, such as `--grid 4 --block 256`.")
         shared = self.shared_bytes(variables) or 0
         cluster = None if self.cluster is None else dimensions("--cluster", self.cluster, variables)

@@ -18,7 +18,7 @@ from warpcount.errors import InputError
 from warpcount.report.formats import format_of, render
 from warpcount.report.terminal.screen import Screen
 from warpcount.results.common import Document
-from warpcount.storage import output_target, saving
+from warpcount.storage import output_target
 
 Callback = Callable[..., Any]
 
@@ -37,8 +37,7 @@ class Output:
     def deliver(self, result: Document, view: Callable[[Screen], None], *, stderr: bool = False) -> None:
         """Save the files, then print the JSON or draw the view."""
         for path in self.files:
-            with saving(path) as file:
-                file.write(render(result, format_of(path)))
+            result.save(path)
         stream = sys.stderr if stderr else sys.stdout
         if self.as_json:
             click.echo(render(result, "json"), stream, nl=False)
@@ -118,7 +117,7 @@ def launch_options(callback: Callback) -> Callback:
     """`--grid`, `--block`, `--shared` and `--arg`, passed as `launch: LaunchOptions`."""
 
     @click.option("--grid", metavar="SIZE", help="Blocks in the grid: 256, 16,16 or 16x16.")
-    @click.option("--block", metavar="SIZE", help="Threads in a block, written likewise.")
+    @click.option("--block", metavar="SIZE", help="Threads in a block, written likewise. A Triton kernel knows it.")
     @click.option("--shared", metavar="BYTES", help="Dynamic shared memory for each block.")
     @click.option(
         "--arg",

@@ -105,6 +105,12 @@ class LaunchNeeds:
 
     threads: int
     dynamic_shared: int
+    scratch: tuple[int, ...] = ()
+    """For each pointer that the framework adds after the kernel's own parameters, its bytes for one block."""
+    cluster: tuple[int, int, int] = (1, 1, 1)
+    is_cooperative: bool = False
+    stages: int | None = None
+    """Of its software pipeline."""
 
 
 @dataclass(frozen=True, eq=False)

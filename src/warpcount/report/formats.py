@@ -6,6 +6,7 @@ from typing import Literal
 from warpcount.errors import InputError
 from warpcount.results.common import Document
 from warpcount.results.documents import encode_result
+from warpcount.storage import saving
 
 Format = Literal["json", "csv", "html", "markdown", "callgrind"]
 
@@ -24,6 +25,14 @@ def format_of(path: Path) -> Format:
     if path.name.startswith("callgrind.out"):  # the name that KCachegrind looks for
         return "callgrind"
     raise InputError(f"Cannot tell what to write to {path}: end its name with one of {', '.join(SUFFIXES)}.")
+
+
+def save(result: Document, path: Path) -> None:
+    kind = format_of(path)
+    if kind == "callgrind" and result.__struct_config__.tag not in ("count", "run"):
+        raise InputError(f"Cannot write {path}: only `count` and `run` have callgrind's format.")
+    with saving(path) as file:
+        file.write(render(result, kind))
 
 
 def render(result: Document, kind: Format) -> bytes:

@@ -1,11 +1,10 @@
 """Markdown for a pull request: a diff's summary, short enough for a comment, or any other result's report."""
 
-import importlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpcount.report import changes
-from warpcount.report.terminal.screen import Banner, Cell, Screen, Tone, text_of, tone_of
+from warpcount.report.terminal.screen import Banner, Cell, Screen, Tone, show, text_of, tone_of
 from warpcount.report.text import Figure, printable
 from warpcount.results.common import Document
 from warpcount.results.diff import DiffResult, KernelChange, TestChange
@@ -20,7 +19,7 @@ def to_markdown(result: Document) -> str:
     if isinstance(result, DiffResult):
         return diff_markdown(result)
     screen = _Markdown()
-    importlib.import_module(f"warpcount.report.terminal.{result.__struct_config__.tag}").show(screen, result)
+    show(screen, result)
     return "\n\n".join(screen.blocks) + "\n"
 
 

@@ -1,10 +1,9 @@
 """A result in Jupyter: its terminal view as plain HTML, with no script."""
 
-import importlib
 from html import escape
 
 from warpcount.report.html.blocks import Block, Bullets, Heading, Page, Table, TableRow, Text
-from warpcount.report.terminal.screen import Tone
+from warpcount.report.terminal.screen import Tone, show
 from warpcount.results.common import Document
 
 MOST_ROWS = 300
@@ -22,7 +21,7 @@ TONES: dict[Tone, str] = {
 
 def to_fragment(result: Document) -> str:
     page = Page()
-    importlib.import_module(f"warpcount.report.terminal.{result.__struct_config__.tag}").show(page, result)
+    show(page, result)
     # The classes keep MathJax away from the dollar signs in symbols.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_block, page.blocks))}</div>'
 

@@ -1,6 +1,8 @@
 """What every result is built from."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -26,8 +28,21 @@ class Document(msgspec.Struct, frozen=True, kw_only=True, tag_field="command"):
         shown = (f"{name}={_abridged(getattr(self, name))}" for name in self.__struct_fields__ if name in _HEADLINES)
         return f"<{type(self).__name__} {' '.join(shown)}>"
 
+    # Python and Jupyter ask the object itself, so these three are where results reach up to reports.
+
+    def __str__(self) -> str:
+        """The command's report, as plain text."""
+        from warpcount.report.terminal.console import to_text
+
+        return to_text(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As `-o` does: the name's ending chooses JSON, CSV, HTML, Markdown or callgrind."""
+        from warpcount.report.formats import save
+
+        save(self, Path(path))
+
     def _repr_html_(self) -> str:
-        """Jupyter asks the object itself, so this is the one place where results reach up to reports."""
         from warpcount.report.notebook import to_fragment
 
         return to_fragment(self)

@@ -1,6 +1,7 @@
 """A `Screen` that is a terminal, a pipe or a file."""
 
 import errno
+import io
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TextIO
@@ -10,8 +11,9 @@ from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled, Tone, text_of, tone_of
+from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled, Tone, show, text_of, tone_of
 from warpcount.report.text import Figure, printable
+from warpcount.results.common import Document
 
 STYLES: dict[Tone, Style | None] = {
     "plain": None,
@@ -34,8 +36,9 @@ class _Console(Console):
 class Terminal(Screen):
     """Colour and wrapping follow the terminal. A pipe or file gets whole, plain lines."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._console = _Console(file=stream, force_jupyter=False, soft_wrap=True)
+    def __init__(self, stream: TextIO, is_plain: bool = False) -> None:
+        is_terminal = False if is_plain else None
+        self._console = _Console(file=stream, force_terminal=is_terminal, force_jupyter=False, soft_wrap=True)
         self._blank = True
 
     def line(self, *parts: Cell) -> None:
@@ -89,6 +92,12 @@ class Terminal(Screen):
 
     def _write(self, segments: list[Segment]) -> None:
         self._console.print(Segments(segments), end="")
+
+
+def to_text(result: Document) -> str:
+    text = io.StringIO()
+    show(Terminal(text, is_plain=True), result)
+    return text.getvalue().rstrip("\n")
 
 
 def _pad(texts: list[str], widths: dict[int, int], numeric: set[int]) -> list[str]:

@@ -1,10 +1,12 @@
 """What a view draws on. The same view fills a terminal, a page and a notebook. Text is never markup."""
 
 import abc
+import importlib
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from warpcount.report.text import number, printable
+from warpcount.results.common import Document
 
 Tone = Literal["plain", "strong", "dim", "good", "warning", "bad", "accent"]
 
@@ -49,6 +51,11 @@ class Screen(abc.ABC):
     @abc.abstractmethod
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[Cell] | Banner]) -> None:
         """Columns of numbers align right. Put long names last. With no headers there is no header row."""
+
+
+def show(screen: Screen, result: Document) -> None:
+    """Any result, by the view that has its command's name."""
+    importlib.import_module(f"{__package__}.{result.__struct_config__.tag}").show(screen, result)
 
 
 def toned(tone: Tone, cells: Iterable[Value]) -> list[Cell]:
