@@ -16,7 +16,7 @@ def test_many_brief_launches_warm_their_handlers(monkeypatch, tmp_path):
     monkeypatch.setattr(warmup, "WARM", 2_000)
     fresh, optimised = Jit(), []
     original = fresh.optimised
-    monkeypatch.setattr(fresh, "optimised", lambda recipe: optimised.append(recipe) or original(recipe))
+    monkeypatch.setattr(fresh, "optimised", lambda symbol, source: optimised.append(symbol) or original(symbol, source))
     for module in (program, warmup):
         monkeypatch.setattr(module, "jit", lambda: fresh)
     kernel = warpcount.load(CONTROL).kernel("mandelbrot")
@@ -29,4 +29,4 @@ def test_many_brief_launches_warm_their_handlers(monkeypatch, tmp_path):
     assert fresh.compact and not optimised
     assert all(launch() == first for _ in range(40))
     assert 0 < len(optimised) < len(fresh.compact)
-    assert not any(fresh.handler(recipe) in fresh.compact for recipe in optimised)
+    assert not any(fresh.handler(symbol, None) in fresh.compact for symbol in optimised)

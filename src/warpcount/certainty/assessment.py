@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Protocol
 
 from warpcount.certainty import verdict
 from warpcount.certainty.assumptions import assumption
@@ -10,7 +11,7 @@ from warpcount.certainty.influence import INHERITED, Evidence, Influence, doubt_
 from warpcount.certainty.ranges import ByteTaints, doubt_behind
 from warpcount.code.model import Instruction
 from warpcount.dataflow.dependence import Computed
-from warpcount.dataflow.slicing import Slicer
+from warpcount.dataflow.memos import Memo, remembered
 from warpcount.isa.driver_code import instructions_behind, is_tcgen05
 from warpcount.isa.syntax import Constant
 from warpcount.results.launch import Doubt, Estimate
@@ -49,12 +50,25 @@ def of_sample(estimate: Estimate) -> Doubt:
     return verdict.doubt(False, f"It is an estimate from {estimate.sampled_blocks:,} of {estimate.blocks:,} blocks.")
 
 
+class Planned(Protocol):
+    """What the engine has decided for a kind of launch."""
+
+    memo: Memo
+
+    @property
+    def unknown_guard_sites(self) -> set[int]: ...
+    @property
+    def unknown_guards(self) -> set[int]: ...
+    @property
+    def addresses(self) -> list[Computed]: ...
+    @property
+    def constant_readers(self) -> Mapping[Constant, list[int]]: ...
+
+
 class Assessor:
-    def __init__(self, slicer: Slicer, unknown_guards: set[int], addresses: list[Computed]) -> None:
-        """`unknown_guards` are steps, and `addresses` the values that an observer's figures rest on."""
-        self._slicer, self._unknown_guards, self._addresses = slicer, unknown_guards, addresses
-        self._instructions, self._sites = slicer.dependences.code.instructions, slicer.dependences.sites
-        self._fences = [site for site, one in enumerate(self._instructions) if instructions_behind(one)]
+    def __init__(self, plan: Planned) -> None:
+        self.memo, self._plan = plan.memo, plan
+        self._code, self._instructions = plan.memo.code, plan.memo.code.instructions
 
     def of_crowded_waits(self, evidence: Evidence) -> tuple[Doubt, ...]:
         """For a launch with more blocks than SMs, whose copies queue up."""
@@ -71,11 +85,11 @@ class Assessor:
     def constants_read(self, bank: int, taints: ByteTaints) -> dict[int, int]:
         """Constant operands go into the ops as plain numbers, so no load sees their taints."""
         found: dict[int, int] = {}
-        for site, step in zip(self._sites, self._slicer.steps, strict=True):
-            for read in step.fillings:
-                if isinstance(read, Constant) and read.bank == bank and 0 <= read.offset < taints.size:
-                    found[site] = max(found.get(site, 0), *taints.within(read.offset, read.offset + 4))
-        return {site: taint for site, taint in found.items() if taint}
+        for read, sites in self._plan.constant_readers.items():
+            if read.bank == bank and 0 <= read.offset < taints.size:
+                taint = max(taints.within(read.offset, read.offset + 4))
+                found |= {site: max(found.get(site, 0), taint) for site in sites if taint}
+        return dict(sorted(found.items()))
 
     def doubts(
         self, evidence: Evidence, driver_calls: Mapping[str, int], holder: Callable[[int], str]
@@ -86,14 +100,14 @@ class Assessor:
             reader, cause = self._instructions[site[0]], doubt_behind(site[1])
             reason = f"A branch rests on the constant that {reader.place} reads. {cause.reason}"
             found.append(Doubt(cause.certainty, reason, reader.address))
-        if self._slicer.dependences.code.is_left_to_driver:
+        if self._code.is_left_to_driver:
             found.append(_ONLY_PTX)
-        if self._slicer.dependences.code.uses_device_runtime:
+        if self._code.uses_device_runtime:
             found.append(_DEVICE_RUNTIME)
         for sites, varies, wording in self._unchecked:
             for one in [self._instructions[site] for site in sites if evidence.ran[site]][:1]:
                 found.append(verdict.doubt(varies, f"{one.place} {wording}", one.address))
-        if assumed := [self._instructions[site] for site in self._slicer.dependences.assumed if evidence.ran[site]]:
+        if assumed := [self._instructions[site] for site in self._assumed if evidence.ran[site]]:
             found.append(verdict.doubt(False, assumption(assumed), assumed[0].address))
         if evidence.stray:
             found.append(self._of_stray_read(evidence))
@@ -112,15 +126,19 @@ class Assessor:
         reads = [read for read in reads if cause_of(read[1]) in INHERITED]
         return max(sorted(reads), key=lambda read: read[1], default=None)
 
-    def notes(self, evidence: Evidence) -> Iterator[str]:
-        if unknown := sorted({self._sites[step] for step in self._unknown_guards if evidence.ran[self._sites[step]]}):
+    def notes(self, evidence: Evidence) -> tuple[str, ...]:
+        return self.memo.answer(("notes", evidence.as_question()), lambda: tuple(self._notes(evidence)))
+
+    def _notes(self, evidence: Evidence) -> Iterator[str]:
+        sites = self.memo.slicer.dependences.sites
+        if unknown := sorted(site for site in self._plan.unknown_guard_sites if evidence.ran[site]):
             yield (
                 f"The guard of {self._some(unknown)} rests on something unknown, so thread_inst_executed_true and the "
                 "FLOP counters have no value where they include it. The warp total does not depend on it."
             )
         for figures, part, influence in self._influences:
             if doubted := influence.doubts(evidence):
-                where = self._some(sorted({self._sites[root.step] for root in doubted}))
+                where = self._some(sorted({sites[root.step] for root in doubted}))
                 reason = next(iter(doubted.values())).reason
                 yield f"{figures} may differ from a GPU's through the {part} of {where}. {reason}"
 
@@ -156,7 +174,15 @@ class Assessor:
         for site, reason in reasons.items():
             yield verdict.doubt(False, f"{self._instructions[site].place} {reason}", self._instructions[site].address)
 
-    @cached_property
+    @remembered
+    def _assumed(self) -> list[int]:
+        return list(self.memo.slicer.dependences.assumed)
+
+    @remembered
+    def _fences(self) -> list[int]:
+        return [site for site, one in enumerate(self._instructions) if instructions_behind(one)]
+
+    @remembered
     def _unchecked(self) -> list[tuple[list[int], bool, str]]:
         """Blackwell's instructions whose count is in doubt wherever they run, with whether it varies, and why."""
         sites = list(enumerate(self._instructions))
@@ -171,17 +197,18 @@ class Assessor:
         copies = [site for site, one in sites if one.opcode == "UTMALDG" or "UBLKCP.S" in one.text]
         return copies, [site for site, one in sites if "TRYWAIT" in one.modifiers]
 
-    @cached_property
+    @remembered
     def _steering_loads(self) -> set[int]:
-        nodes = (node for node in self._slicer.branch_slice if isinstance(node, Computed))
-        return {self._sites[node.step] for node in nodes if self._slicer.reads_memory(node)}
+        slicer = self.memo.slicer
+        nodes = (node for node in slicer.branch_slice if isinstance(node, Computed))
+        return {slicer.dependences.sites[node.step] for node in nodes if slicer.reads_memory(node)}
 
-    @cached_property
+    @remembered
     def _constant_readers(self) -> set[int]:
         """The instructions that read a constant on the way to a branch."""
-        slicer = self._slicer
+        slicer = self.memo.slicer
         return {
-            self._sites[node.step]
+            slicer.dependences.sites[node.step]
             for node in slicer.branch_slice
             if isinstance(node, Computed) and (slicer.indexed_banks(node) or slicer.constant_operands(node))
         }
@@ -189,11 +216,12 @@ class Assessor:
     @cached_property
     def _influences(self) -> list[tuple[str, str, Influence]]:
         """Figures that can differ although the total is exact, and what they rest on."""
-        slicer = self._slicer
-        guards = [g for g in slicer.guards if not (slicer.steps[g.step].form.control or g.step in self._unknown_guards)]
+        slicer = self.memo.slicer
+        unknown = self._plan.unknown_guards
+        guards = [g for g in slicer.guards if not (slicer.steps[g.step].form.control or g.step in unknown)]
         return [
             ("thread_inst_executed_true and the FLOP counters", "guard", Influence(slicer, guards)),
-            ("Sectors and wavefronts", "address or guard", Influence(slicer, self._addresses)),
+            ("Sectors and wavefronts", "address or guard", Influence(slicer, self._plan.addresses)),
         ]
 
     def _some(self, sites: list[int]) -> str:

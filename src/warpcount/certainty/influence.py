@@ -1,7 +1,7 @@
 """Judges from the code, and from which of it ran, what may differ from a GPU's. No taint is followed lane by lane."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -54,6 +54,11 @@ class Evidence(NamedTuple):
     """It leaves the same memory in any order."""
     work_finding: int = 0
     """The worst of the findings, and of others like them, that is not at a wait's own branch."""
+
+    def as_question(self) -> Hashable:
+        """All that `Influence` takes from it. An inherited taint has another number in another run."""
+        taints = [doubt_behind(taint) if cause_of(taint) in INHERITED else taint for taint in self.tainted.values()]
+        return np.packbits(self.ran).tobytes(), tuple(self.tainted), tuple(taints), self.is_settled
 
 
 def doubt_at(cause: Cause, origin: Instruction, consequence: str = "") -> Doubt:

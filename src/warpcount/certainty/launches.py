@@ -4,7 +4,7 @@ A doubtful value taints the bytes that it was stored in, and a trusted one clean
 doubtful, a GPU could have written other bytes, so all of each array that the write can reach is tainted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,10 +18,12 @@ from warpcount.certainty.influence import INHERITED, Evidence, Influence, causes
 from warpcount.certainty.ranges import BLANK, ByteTaints, taint_for
 from warpcount.certainty.verdict import doubt
 from warpcount.dataflow.dependence import Computed
+from warpcount.dataflow.memos import Memo, remembered
 from warpcount.dataflow.slicing import Slicer
 from warpcount.ir.operations import Access
 from warpcount.ir.spaces import Space
 from warpcount.native.layout.memory import MAX_WRITER
+from warpcount.results.launch import Doubt
 
 
 class Written(NamedTuple):
@@ -43,28 +45,33 @@ def writer_numbers(slicer: Slicer) -> NDArray[np.uint8]:
     return numbers
 
 
-class Inheritance:
-    def __init__(self, slicer: Slicer, assessor: Assessor) -> None:
-        self._slicer, self._assessor = slicer, assessor
+class _DoubtedWriter(NamedTuple):
+    number: int
+    doubt: Doubt | None
+    buffers: list[int | None]
+    """Those that it could write anywhere in, since its address is doubtful too."""
 
-    @cached_property
+
+class Inheritance:
+    def __init__(self, memo: Memo, assessor: Assessor) -> None:
+        self.memo, self._assessor = memo, assessor
+
+    @remembered
     def may_taint_outputs(self) -> bool:
         """Even if all that it reads is clean."""
-        return bool(causes_in_code(self._slicer)) and self._influence.has_own_causes
+        return bool(causes_in_code(self.memo.slicer)) and self._influence.has_own_causes
 
     def pass_on(self, evidence: Evidence, written: Sequence[Written], named: Sequence[Part]) -> None:
         """`named` are the arrays that the launch has pointers to, by their numbers in its places."""
         by_writer = np.zeros(MAX_WRITER + 1, np.int64)
-        anywhere: list[tuple[Computed, int]] = []
-        doubts = self._influence.doubts(evidence) if evidence.tainted or self.may_taint_outputs else {}
-        for writer, address in self._writers.items() if doubts else ():
-            taint = taint_for(doubts.get(writer))
-            number = self._numbers[self._slicer.dependences.sites[writer.step]]
-            by_writer[number] = max(by_writer[number], taint)
-            if any(part in doubts for part in address):
-                anywhere.append((writer, taint))
+        anywhere: list[tuple[int | None, int]] = []
+        if evidence.tainted or self.may_taint_outputs:
+            for writer in self.memo.answer(("writers", evidence.as_question()), lambda: self._doubted(evidence)):
+                taint = taint_for(writer.doubt)
+                by_writer[writer.number] = max(by_writer[writer.number], taint)
+                anywhere += [(buffer, taint) for buffer in writer.buffers]
         if of_path := self._taint_of_path(evidence):
-            anywhere += [(writer, of_path) for writer in self._writers]
+            anywhere += [(buffer, of_path) for buffer in self._written_buffers]
         for taints, runs, _ in written:
             if runs is None:
                 taints.worsen(int(by_writer.max()))
@@ -74,11 +81,9 @@ class Inheritance:
             elif len(runs):
                 taints.overwrite(runs[:, 0], runs[:, 1], by_writer[runs[:, 2]])
         spoiled: dict[Part, int] = {}
-        for writer, taint in anywhere:
-            for place in self._slicer.places_of(writer):
-                if place.space == Space.GLOBAL:
-                    for array in _reached(place.buffer, written, named):
-                        spoiled[array] = max(taint, spoiled.get(array, 0))
+        for buffer, taint in dict.fromkeys(anywhere):
+            for array in _reached(buffer, written, named):
+                spoiled[array] = max(taint, spoiled.get(array, 0))
         for array, taint in spoiled.items():
             array.worsen(taint)
 
@@ -86,21 +91,43 @@ class Inheritance:
         """For what the launch passes to a function of the driver's, whose arguments no slice follows."""
         return max([self._taint_of_path(evidence), *map(taint_for, self._influence_on_all.doubts(evidence).values())])
 
+    def _doubted(self, evidence: Evidence) -> list[_DoubtedWriter]:
+        doubts, slicer = self._influence.doubts(evidence), self.memo.slicer
+        found = []
+        for writer, address in self._writers.items() if doubts else ():
+            buffers = self._buffers_of([writer]) if any(part in doubts for part in address) else []
+            if writer in doubts or buffers:
+                number = self._numbers[slicer.dependences.sites[writer.step]]
+                found.append(_DoubtedWriter(number, doubts.get(writer), buffers))
+        return found
+
+    @remembered
+    def _written_buffers(self) -> list[int | None]:
+        return self._buffers_of(self._writers)
+
+    def _buffers_of(self, writers: Iterable[Computed]) -> list[int | None]:
+        places = (place for writer in writers for place in self.memo.slicer.places_of(writer))
+        return list(dict.fromkeys(place.buffer for place in places if place.space == Space.GLOBAL))
+
     @cached_property
     def _influence_on_all(self) -> Influence:
-        steps = enumerate(self._slicer.steps)
-        return Influence(self._slicer, [Computed(at, write.value) for at, step in steps for write in step.form.writes])
+        steps = enumerate(self.memo.slicer.steps)
+        return Influence(
+            self.memo.slicer, [Computed(at, write.value) for at, step in steps for write in step.form.writes]
+        )
 
     def _taint_of_path(self, evidence: Evidence) -> int:
         """It names the first cause alone, so that reasons do not grow from launch to launch."""
-        instructions, taints = self._slicer.dependences.code.instructions, [0]
+        instructions, taints = self.memo.code.instructions, [0]
         for finding in evidence.findings:
             if cause_of(finding >> 32) in INHERITED:
                 taints.append(finding >> 32)
             elif cause_of(finding >> 32) is not Cause.RECONVERGENCE:  # which changes a count, but no result
                 taints.append(taint_for(describe(finding, instructions)))
         if evidence.is_settled:  # the taints of order were the worst at its branches, and hid any others
-            taints += map(taint_for, self._influence_on_path.doubts(evidence).values())
+            taints += map(
+                taint_for, self.memo.answer(("path", evidence.as_question()), lambda: self._on_path(evidence))
+            )
         if constant := self._assessor.steering_constant(evidence):
             taints.append(constant[1])
         if evidence.stray and self._assessor.stray_steers(evidence):
@@ -109,25 +136,30 @@ class Inheritance:
             return taint_for(doubt(True, "A kernel chose what to write by memory that nothing wrote."))
         return max(taints)
 
+    def _on_path(self, evidence: Evidence) -> list[Doubt]:
+        return list(dict.fromkeys(self._influence_on_path.doubts(evidence).values()))
+
     @cached_property
     def _writers(self) -> dict[Computed, list[Computed]]:
         """Each with its guard and address."""
-        return {writer: self._slicer.address_of(writer) for writer in _global_writers(self._slicer)}
+        return {writer: self.memo.slicer.address_of(writer) for writer in _global_writers(self.memo.slicer)}
 
     @cached_property
     def _numbers(self) -> list[int]:
-        numbers: list[int] = writer_numbers(self._slicer).tolist()
+        numbers: list[int] = writer_numbers(self.memo.slicer).tolist()
         return numbers
 
     @cached_property
     def _influence(self) -> Influence:
         return Influence(
-            self._slicer, [part for writer, address in self._writers.items() for part in (writer, *address)]
+            self.memo.slicer, [part for writer, address in self._writers.items() for part in (writer, *address)]
         )
 
     @cached_property
     def _influence_on_path(self) -> Influence:
-        return Influence(self._slicer, [node for node in self._slicer.branch_slice if isinstance(node, Computed)])
+        return Influence(
+            self.memo.slicer, [node for node in self.memo.slicer.branch_slice if isinstance(node, Computed)]
+        )
 
 
 def _reached(buffer: int | None, written: Sequence[Written], named: Sequence[Part]) -> list[Part]:

@@ -38,15 +38,15 @@ class Arguments(NamedTuple):
     handles: tuple[tuple[Constant, int], ...] = ()
     """Each texture or surface object among them, and its buffer."""
 
+    @property
+    def parameter_taint(self) -> int:
+        """What a load from bank 0 at a computed offset carries."""
+        return Cause.UNKNOWN.at(self.unknown[0][1]) if self.unknown else 0
+
 
 class Unknowns:
     def __init__(self, slicer: Slicer, banks: Banks, arguments: Arguments) -> None:
         self.slicer, self.banks, self.arguments = slicer, banks, arguments
-
-    @cached_property
-    def parameter_taint(self) -> int:
-        """What a load from bank 0 at a computed offset carries."""
-        return Cause.UNKNOWN.at(self.arguments.unknown[0][1]) if self.arguments.unknown else 0
 
     def is_missing(self, constant: Constant) -> bool:
         return self.banks.is_missing(constant, self.arguments.size)

@@ -3,6 +3,7 @@
 import ctypes
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from numpy.typing import NDArray
 from warpcount.dataflow.dependence import Merged
 from warpcount.dataflow.flow import Block
 from warpcount.engine.affine.terms import one_lane_decides, terms_of
-from warpcount.engine.compile.jit import action
 from warpcount.engine.inputs.image import ModuleImage
+from warpcount.engine.link.linker import Linked, Linker
 from warpcount.engine.link.program import Program
 from warpcount.engine.planning.observers import Interest
 from warpcount.engine.planning.plan import Plan
@@ -24,21 +25,35 @@ from warpcount.native.layout.proofs import LOOP_LEVELS, LoopHeader, StepTerms
 
 class ProvingProgram(Program):
     def __init__(self, plan: Plan, module: ModuleImage) -> None:
-        self._notes: dict[int, ctypes.Structure] = {}
+        super().__init__(plan, module)
+        notes = self._linker.notes
+        self.plain_ops = np.delete(np.arange(len(self.ops)), [0, *notes])
+        """The ops that the plain program has too, in its order."""
+        self.notes = np.zeros(len(self.ops), np.uintp)
+        self.notes[list(notes)] = [ctypes.addressof(note) for note in notes.values()]
+
+    @cached_property
+    def _linker(self) -> "_ProvingLinker":
+        return _ProvingLinker(self.plan, self.calls_host)
+
+    def _link(self) -> Linked:
+        """Its notes point to each other, so no memo can keep it."""
+        return self._linker.linked()
+
+
+class _ProvingLinker(Linker):
+    def __init__(self, plan: Plan, calls_host: bool) -> None:
+        self.notes: dict[int, ctypes.Structure] = {}
         self._tables: list[NDArray[Any]] = []
         self._levels = {loop.header: LOOP_LEVELS - 1 - loop.height for loop in plan.dependences.flow.loops}
         self._live: dict[Block, list[RegisterName]] = defaultdict(list)
         for node in plan.needed:
             if isinstance(node, Merged):
                 self._live[node.block].append(node.register)
-        super().__init__(plan, module)
-        self.plain_ops = np.delete(np.arange(len(self.ops)), [0, *self._notes])
-        """The ops that the plain program has too, in its order."""
-        self.notes = np.zeros(len(self.ops), np.uintp)
-        self.notes[list(self._notes)] = [ctypes.addressof(note) for note in self._notes.values()]
+        super().__init__(plan, calls_host)
 
     def before_all(self) -> None:
-        self.op_list.add(action(Action.BEGIN_SLOPES), 0)
+        self.op_list.add(Action.BEGIN_SLOPES, 0)
 
     def before_block(self, block: Block) -> None:
         if self._levels.get(block, -1) >= 0:
@@ -67,4 +82,4 @@ class ProvingProgram(Program):
         return table.ctypes.data
 
     def _add_noted(self, kind: Action, site: int, fillings: Iterable[Filling], note: ctypes.Structure) -> None:
-        self._notes[self.op_list.add(action(kind), site, fillings)] = note
+        self.notes[self.op_list.add(kind, site, fillings)] = note

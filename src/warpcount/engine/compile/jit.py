@@ -24,7 +24,7 @@ _LEVELS = {"baseline": ("x86-64", 4), "avx2": ("x86-64-v3", 8), "avx512": ("x86-
 class CompactHandler:
     """One that was compiled quickly, and runs slowly."""
 
-    recipe: Recipe
+    symbol: str
     executions: float = 0
 
 
@@ -42,33 +42,33 @@ class Jit:
         sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
         self._version = storage.digest(cpu, features, str(llvm.llvm_version_info), library.sources_digest(), *sources)
         self._addresses: dict[str, int] = {}
-        self._best: dict[Recipe, int] = {}
+        self._best: dict[str, int] = {}
         self.compact: dict[int, CompactHandler] = {}
         """By address."""
         self._lock = threading.Lock()
         for symbol in map(symbol_of, (*Action, *Routine)):
             llvm.add_symbol(symbol, library.address_of(symbol))
 
-    def handler(self, recipe: Recipe) -> int:
+    def handler(self, symbol: str, recipe_of: Callable[[str], Recipe]) -> int:
         """The optimised handler if it has ever been compiled, and else one that takes a fraction of the time."""
-        if recipe in self._best:
-            return self._best[recipe]
-        symbol = handler_symbol(recipe)
-        if symbol in self._addresses or storage.holds("native", storage.digest(self._version, symbol)):
-            return self.optimised(recipe)
-        symbol = f"compact_{symbol}"
-        address = self._load(symbol, lambda: self._compile_quickly(compact_module(recipe, symbol, self.width)))
-        self.compact.setdefault(address, CompactHandler(recipe))
-        return self._best.setdefault(recipe, address)
+        if symbol in self._best:
+            return self._best[symbol]
+        if storage.holds("native", storage.digest(self._version, symbol)):
+            return self.optimised(symbol, recipe_of)
+        name = f"compact_{symbol}"
+        address = self._load(name, lambda: self._compile_quickly(compact_module(recipe_of(symbol), name, self.width)))
+        self.compact.setdefault(address, CompactHandler(symbol))
+        return self._best.setdefault(symbol, address)
 
-    def optimised(self, recipe: Recipe) -> int:
-        symbol = handler_symbol(recipe)
-        self._best[recipe] = self._load(symbol, lambda: self._compile(handler_module(recipe, symbol, self.width)))
-        return self._best[recipe]
+    def optimised(self, symbol: str, recipe_of: Callable[[str], Recipe]) -> int:
+        address = self._load(symbol, lambda: self._compile(handler_module(recipe_of(symbol), symbol, self.width)))
+        self._best[symbol] = address
+        return address
 
     def fused(self, members: tuple[Member, ...]) -> int:
-        for member in members:  # it leaves by their own handlers
-            self.optimised(member.recipe)
+        recipes = {handler_symbol(member.recipe): member.recipe for member in members}
+        for own in recipes:  # it leaves by their own handlers
+            self.optimised(own, recipes.__getitem__)
         symbol = f"fused_{storage.digest(*(f'{handler_symbol(member.recipe)}{member.slots}' for member in members))}"
         return self._load(symbol, lambda: self._compile(fused_module(members, symbol, self.width)))
 

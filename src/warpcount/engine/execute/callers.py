@@ -44,7 +44,7 @@ class Caller:
     def __str__(self) -> str:
         runner = self.runner
         thread, block = (",".join(map(str, index)) for index in (runner.thread_index(self.lane), runner.block.index))
-        place = runner.program.plan.dependences.code.instructions[runner.stopped_site].place
+        place = runner.program.plan.code.instructions[runner.stopped_site].place
         return f"thread ({thread}) of block ({block}), at {place}"
 
     def argument(self, index: int) -> int:

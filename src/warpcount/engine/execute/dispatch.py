@@ -68,7 +68,7 @@ class Dispatcher:
         If it is `among` so many that take turns, they may be waiting for each other.
         """
         began = time.monotonic()
-        if runner.program.plan.waits.loops:
+        if runner.program.plan.has_waits:
             status = self._advance_waits(runner, allowance or self._slice, among)
         else:
             status = runner.advance(allowance or self._slice)
@@ -113,7 +113,7 @@ class Dispatcher:
     def in_order(self, box: Box, resident: int) -> None:
         """One after another. While one seems to wait for a later one, more start, up to as many as are `resident`."""
         waiting, started, epoch = deque(self.runners[:1]), 0, max(runner.tracking.epoch for runner in self.runners)
-        turn = SLICE if self.runners[0].program.plan.waits.loops else self._options.turn or SLICE
+        turn = SLICE if self.runners[0].program.plan.has_waits else self._options.turn or SLICE
         while waiting:
             runner = waiting.popleft()
             runner.assign(*box, started, box.clusters)

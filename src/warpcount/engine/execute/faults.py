@@ -41,13 +41,13 @@ def _who(runner: Runner, lane: int) -> str:
 
 
 def assertion(failure: AssertionFailed) -> KernelFault:
-    place = failure.runner.program.plan.dependences.code.instructions[failure.runner.stopped_site].place
+    place = failure.runner.program.plan.code.instructions[failure.runner.stopped_site].place
     return KernelFault(f"{failure.message} in {_who(failure.runner, failure.lane)}, at {place}.", "assert")
 
 
 def error_of(runner: Runner, memory: AddressSpace) -> WarpcountError:
     worker, site = runner.worker, runner.stopped_site
-    code = runner.program.plan.dependences.code
+    code = runner.program.plan.code
     stop, place = worker.stop, code.instructions[site].place
     lanes = stop.lanes & stop.active or stop.active or stop.lanes
     thread = _who(runner, (lanes & -lanes).bit_length() - 1)
@@ -142,10 +142,10 @@ def _refusal(runner: Runner, site: int, consequence: str) -> InputError:
     plan = runner.program.plan
     steps = [index for index, owner in enumerate(plan.dependences.sites) if owner == site]
     reason = next(filter(None, map(plan.unknowns.refusal, steps)), "this form of the instruction")
-    place = plan.dependences.code.instructions[site].place
+    place = plan.code.instructions[site].place
     if any(isinstance(access.op, Sample) for index in steps for access in plan.slicer.steps[index].form.accesses):
         return _needs_texture(place)
-    if plan.dependences.code.data is None and "constant" in reason:
+    if plan.code.data is None and "constant" in reason:
         return InputError(
             f"A listing does not hold {reason}, which {place} reads{consequence}. Give the cubin or source."
         )

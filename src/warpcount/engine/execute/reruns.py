@@ -38,7 +38,7 @@ def constants_lie_in(program: Program, banks: Banks) -> bool:
 
 class CourseReader:
     def __init__(self, program: Program) -> None:
-        words = np.empty(2 * (COUNTERS * len(program.ops) + len(program.addresses)) + _OTHER_WORDS, np.uint64)
+        words = np.empty(2 * (COUNTERS * len(program.ops) + len(program.counters)) + _OTHER_WORDS, np.uint64)
         self.record, self.bytes = native.Course(words.ctypes.data, len(words)), words.data.cast("B")
 
     def read(self, runner: Runner, with_runs: bool) -> bytes:

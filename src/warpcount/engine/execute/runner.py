@@ -68,7 +68,7 @@ class Runner:
         self.ops = self.zeros(program.ops.nbytes).view(OP)
         self.counts = self.ops["counts"]
         self._op_words = self.ops.view(np.uint32)
-        self.site_taints = self.zeros(4 * len(program.addresses)).view(np.uint32)
+        self.site_taints = self.zeros(4 * len(program.linked.addresses)).view(np.uint32)
         self.tracking.site_taints = self.site_taints.ctypes.data
         self._describe_code()
         self._describe_policy()
@@ -173,19 +173,19 @@ class Runner:
     def _describe_code(self) -> None:
         code, program = self.worker.code, self.program
         code.ops, code.op_count = self.ops.ctypes.data, len(self.ops)
-        code.entries, code.entry_count = program.entries.ctypes.data, len(program.entries)
+        code.entries, code.entry_count = program.linked.entries.ctypes.data, len(program.linked.entries)
         code.functions, code.function_count = program.functions.ctypes.data, len(program.functions)
-        code.addresses, code.writers = program.addresses.ctypes.data, program.writers.ctypes.data
-        code.site_count = len(program.addresses)
-        code.steering = program.steering.ctypes.data if program.plan.waits.all else 0
-        code.initial_taints = program.initial_taints.ctypes.data
+        code.addresses, code.writers = program.linked.addresses.ctypes.data, program.linked.writers.ctypes.data
+        code.site_count = len(program.linked.addresses)
+        code.steering = program.linked.steering.ctypes.data if program.plan.has_waits else 0
+        code.initial_taints = program.linked.initial_taints.ctypes.data
         code.register_rows, code.special_rows[:] = len(program.rows), program.special_rows
 
     def _describe_policy(self) -> None:
         policy, plan = self.worker.policy, self.program.plan
-        policy.tracks_taints, policy.warps_interact, policy.polls = bool(plan.tracked), plan.warps_interact, plan.polls
+        policy.tracks_taints, policy.warps_interact, policy.polls = plan.tracks_taints, plan.warps_interact, plan.polls
         policy.executes = plan.signature.execute
-        policy.convergence_is_recorded = plan.dependences.arch.convergence_is_recorded
+        policy.convergence_is_recorded = plan.arch.convergence_is_recorded
         self.worker.memory.log_shift = plan.cell_shifts[Space.GLOBAL]
         read = {place.space for place in plan.read}
         policy.reads_shared, policy.reads_local = bool(read & {Space.SHARED, Space.MBARRIER}), Space.LOCAL in read
@@ -221,13 +221,13 @@ class Runner:
     def _provide(self, region: Region, space: Space, size: int, copies: int) -> None:
         region.span, region.host = size, self.zeros(size * copies).ctypes.data
         region.is_writable = region.begins_blank = True
-        if self.program.plan.tracked or self.program.plan.runs_everything:
+        if self.program.plan.tracks_taints or self.program.plan.runs_everything:
             region.cell_shift = self.program.plan.cell_shifts[space]
             region.cells = self._cells(size * copies, region.cell_shift)
 
     def _provide_tensor_memory(self, block: Block) -> None:
         (memory,) = self._records(TensorMemory, 1)
-        memory.allocator_mbarrier = self.program.plan.dependences.code.allocator_mbarrier
+        memory.allocator_mbarrier = self.program.plan.code.allocator_mbarrier
         block.tensor_memory, block.shared.preset = ctypes.addressof(memory), ALLOCATOR_END
 
     def _cells(self, size: int, shift: int) -> int:

@@ -1,13 +1,14 @@
 """The engine's entrance: runs the launches of one kernel, keeping what they have in common."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from warpcount.certainty.assumptions import without_slow_paths
 from warpcount.certainty.footprints import Footprint
 from warpcount.certainty.unknowns import Arguments
 from warpcount.code.model import KernelCode
 from warpcount.dataflow.dependence import Dependences
+from warpcount.dataflow.memos import MemoFile
 from warpcount.dataflow.slicing import Slicer
 from warpcount.engine.execute.dispatch import BlocksConflict
 from warpcount.engine.execute.regions import holds_taints
@@ -48,19 +49,24 @@ class LoadedKernel:
             raise InputError(f"The listing starts at {code.instructions[0].place}. Give the kernel from its start.")
         parameter_base = code.parameter_base or self._arch.parameter_base or 0
         self._banks = ConstantBanks(code, module, self._arch, parameter_base)
-        self.dependences = Dependences(code, self._arch)
+        self._memos = MemoFile(code)
         self._slicer = lru_cache(maxsize=16)(lambda dependences, pointers: Slicer(dependences, dict(pointers)))
         self._variant = lru_cache(maxsize=16)(self._make_variant)
+        whole = self._memos.memo(None, lambda: self._slicer(self.dependences, ()))
+        self.argument_bytes = whole.answer("argument bytes", self._find_argument_bytes)
+        """Where each lies among the parameters. An empty structure takes a byte that holds anything, and has none."""
         self.repeats = Repeats(module.memory)
+
+    @cached_property
+    def dependences(self) -> Dependences:
+        return Dependences(self._code, self._arch)
 
     @cached_property
     def literal_dependences(self) -> Dependences:
         """With spills as the loads and stores that they are, for an observer that shows values."""
         return Dependences(self._code, self._arch, keeps_spills=True) if self.dependences.spills else self.dependences
 
-    @cached_property
-    def argument_bytes(self) -> list[slice]:
-        """Where each lies among the parameters. An empty structure takes a byte that holds anything, and has none."""
+    def _find_argument_bytes(self) -> list[slice]:
         reads = (read for step in self.dependences.steps for read in step.fillings if isinstance(read, Constant))
         read = {(constant.offset - self._banks.parameter_base) // 4 for constant in reads if not constant.bank}
         return [
@@ -82,6 +88,7 @@ class LoadedKernel:
             return self.launch(launch, options._replace(threads=1), runtime)
         if sequence.repeat:
             self.repeats.keep(launch, options, *sequence.repeat)
+        self._memos.save()
         return outcome
 
     def plan(self, launch: Launch, options: Options) -> Plan:
@@ -149,14 +156,19 @@ class LoadedKernel:
             tuple((word, numbers[buffer]) for word, buffer in handles),
         )
         variant, named = self._variant(Signature(options.execute, options.observer, arguments)), list(numbers)
-        if not variant.plan.tracked and holds_taints(variant.plan.deciding, named, self._module.memory):
+        if not variant.plan.tracks_taints and holds_taints(variant.plan.deciding, named, self._module.memory):
             variant = self._variant(variant.plan.signature._replace(branches_on_tainted_memory=True))
         return variant, named
 
     def _make_variant(self, signature: Signature) -> Variant:
+        make_slicer = partial(self._slicer_for, signature)
+        memo = self._memos.passing_memo(make_slicer) if signature.observer else self._memos.memo(signature, make_slicer)
+        return Variant(Plan(memo, self._banks, signature), self._module)
+
+    def _slicer_for(self, signature: Signature) -> Slicer:
         shows_values = signature.observer and signature.observer.wants_values
         dependences = self.literal_dependences if shows_values else self.dependences
         buffers = signature.arguments.pointers + signature.arguments.handles
         if signature.arguments.unknown:
             dependences = without_slow_paths(dependences, dict(buffers), self._banks, signature.arguments)
-        return Variant(Plan(self._slicer(dependences, buffers), self._banks, signature), self._module)
+        return self._slicer(dependences, buffers)

@@ -209,7 +209,7 @@ class LaunchSequence:
             constants = self._variant.assessor.constants_read(bank, held)
             tainted |= {site: max(taint, tainted.get(site, 0)) for site, taint in constants.items() if ran[site]}
         stray = findings.first_stray_read(self._runners, self._memory) if tainted else None
-        in_work = findings.in_work(self._runners) if self._plan.waits.all else 0
+        in_work = findings.in_work(self._runners) if self._plan.has_waits else 0
         return Evidence(ran, findings.at_branches(self._runners), tainted, stray, work_finding=in_work)
 
     def _holder_of(self, taint: int) -> str:
@@ -307,7 +307,7 @@ class LaunchSequence:
         if is_blank:
             allocation.taints.set(0, allocation.size, BLANK)
             self._inherits = True
-        is_tracked = self._plan.tracked or self._runtime
+        is_tracked = self._plan.tracks_taints or self._runtime
         self._regions.add(allocation, self._plan.cell_shifts[Space.GLOBAL] if is_tracked else None, is_blank)
         for runner in self._runners:
             runner.use_regions(self._regions)
@@ -316,7 +316,7 @@ class LaunchSequence:
         if not self._variant.indexes_constants:
             return {}
         regions = {bank: Region(span=held.size, host=held.ctypes.data) for bank, held in self._banks.items()}
-        regions[0].taint = self._plan.unknowns.parameter_taint
+        regions[0].taint = self._plan.signature.arguments.parameter_taint
         for bank in (self._tainted_banks.keys() - {0}) & regions.keys():
             regions[bank].inherited = self._tainted_banks[bank].address
         return regions

@@ -77,7 +77,7 @@ def _run_all(program: Program, dispatcher: Dispatcher, box: Box, launch: Launch,
 
 
 def _run_in_order(program: Program, dispatcher: Dispatcher, box: Box, launch: Launch, options: Options) -> None:
-    gpu, occupancy = occupancy_of(program.plan.dependences.code, launch.block, launch.shared, options.gpu)
+    gpu, occupancy = occupancy_of(program.plan.code, launch.block, launch.shared, options.gpu)
     resident = gpu.sms * occupancy.blocks_per_sm // math.prod(launch.cluster_size)
     dispatcher.in_order(box, resident if program.plan.polls else 1)
 

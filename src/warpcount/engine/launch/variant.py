@@ -12,6 +12,7 @@ from warpcount.certainty.launches import Inheritance
 from warpcount.certainty.orders import Orders
 from warpcount.certainty.unknowns import driver_taints
 from warpcount.dataflow.dependence import Computed
+from warpcount.dataflow.memos import remembered
 from warpcount.dataflow.slicing import Node, Place
 from warpcount.engine.execute.reruns import CourseReader
 from warpcount.engine.execute.runner import Runner, Shape
@@ -31,11 +32,11 @@ _LISTING_STACK = 1 << 14
 
 class Variant:
     def __init__(self, plan: Plan, module: ModuleImage) -> None:
-        self.plan, self.module = plan, module
-        self.code, self._arch = plan.dependences.code, plan.dependences.arch
+        self.plan, self.module, self.memo = plan, module, plan.memo
+        self.code, self._arch = plan.code, plan.arch
         self.program = Program(plan, module)
-        self.assessor = Assessor(plan.slicer, plan.unknown_guards, plan.addresses)
-        self.inheritance = Inheritance(plan.slicer, self.assessor)
+        self.assessor = Assessor(plan)
+        self.inheritance = Inheritance(plan.memo, self.assessor)
         self.summariser = Summariser(self.program, self.assessor)
         self.race_checks = RaceChecks(plan)
         self.may_need_undo = plan.signature.execute and plan.reads_what_it_writes and not plan.blocks_interact
@@ -49,7 +50,7 @@ class Variant:
         self._has_stack = Place(Space.LOCAL) in self.touched
         self.idle_runners: Callable[[Program, Shape], list[Runner]] = lru_cache(maxsize=4)(lambda program, shape: [])
 
-    @cached_property
+    @remembered
     def addresses_may_steer(self) -> bool:
         return addresses.may_steer(self.plan.slicer, {word for word, _ in self.plan.signature.arguments.pointers})
 
@@ -66,32 +67,43 @@ class Variant:
         """The global memory whose accesses are tracked."""
         plan = self.plan
         written = {place for place in plan.written if place.buffer is not None} if checks_races else set()
-        return plan.watched | written if plan.tracked else written
+        return plan.watched | written if plan.tracks_taints else written
 
     @cached_property
     def orders(self) -> Orders:
-        return Orders(self.plan.slicer)
+        return Orders(self.memo)
 
     @cached_property
     def reach(self) -> Reach:
-        plan, slicer = self.plan, self.plan.slicer
+        plan = self.plan
         deciding, written = (
             frozenset(place.buffer for place in places if place.space == Space.GLOBAL)
             for places in (plan.deciding, plan.written)
         )
-        used = slicer.closure(slicer.accesses) | slicer.branch_slice if VARIABLE_BANK in self.module.banks else set()
-        constants = self._constants_in(used), self._constants_in(slicer.branch_slice)
-        return Reach(deciding, written, *constants, Place(Space.GLOBAL) in self.touched)
+        used, steering = map(self._constant_parts, self._variable_offsets)
+        return Reach(deciding, written, used, steering, Place(Space.GLOBAL) in self.touched)
 
-    def _constants_in(self, nodes: Iterable[Node]) -> tuple[Part, ...]:
-        """The bytes of `__constant__` variables that these values read."""
-        slicer, bank = self.plan.slicer, self.module.bank_allocations.get(VARIABLE_BANK)
-        values = [node for node in nodes if isinstance(node, Computed)] if bank else []
-        if bank and any(VARIABLE_BANK in slicer.indexed_banks(node) for node in values):
+    @remembered
+    def _variable_offsets(self) -> list[set[int] | None]:
+        """Those of `__constant__` variables that matter at all, and that reach a branch. None stands for any."""
+        if VARIABLE_BANK not in self.module.bank_allocations:
+            return [set(), set()]
+        slicer = self.plan.slicer
+        return list(map(self._offsets_in, (slicer.closure(slicer.accesses) | slicer.branch_slice, slicer.branch_slice)))
+
+    def _offsets_in(self, nodes: Iterable[Node]) -> set[int] | None:
+        slicer, values = self.plan.slicer, [node for node in nodes if isinstance(node, Computed)]
+        if any(VARIABLE_BANK in slicer.indexed_banks(node) for node in values):
+            return None
+        return {read.offset for node in values for read in slicer.constants(node) if read.bank == VARIABLE_BANK}
+
+    def _constant_parts(self, offsets: set[int] | None) -> tuple[Part, ...]:
+        if offsets == set():
+            return ()
+        bank = self.module.bank_allocations[VARIABLE_BANK]
+        if offsets is None:
             return (bank.whole,)
-        reads = {read.offset for node in values for read in slicer.constants(node) if read.bank == VARIABLE_BANK}
-        runs = [(offset, offset + 4) for offset in reads]
-        return (part_of(bank.taints, np.array(runs).clip(0, bank.size)),) if bank and runs else ()
+        return (part_of(bank.taints, np.array([(offset, offset + 4) for offset in offsets]).clip(0, bank.size)),)
 
     def shape(self, launch: Launch, options: Options) -> Shape:
         code, arch = self.code, self._arch

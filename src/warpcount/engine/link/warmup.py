@@ -1,9 +1,12 @@
 """Swaps a program's compact handlers for optimised ones, once they have run often enough to pay for that."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from warpcount.engine.compile.jit import jit
+from warpcount.ir.recipes import Recipe
 from warpcount.native.layout.code import Count
 
 WARM = 150_000
@@ -16,8 +19,8 @@ _GROWTH = 1 / 16
 
 
 class Warmup:
-    def __init__(self, ops: NDArray[np.void], counters: NDArray[np.intp]) -> None:
-        self._ops, self._counters = ops, counters
+    def __init__(self, ops: NDArray[np.void], counters: NDArray[np.intp], recipe_of: Callable[[str], Recipe]) -> None:
+        self._ops, self._counters, self._recipe_of = ops, counters, recipe_of
         self._executed = self._seen = 0
 
     def note(self, executed: int, counts: NDArray[np.int64]) -> bool:
@@ -35,5 +38,5 @@ class Warmup:
             if (handler := jit().compact.get(address)) is not None:
                 handler.executions += share * unseen
                 if handler.executions >= WARM or (self._executed >= _BUSY and share >= _LEAST_SHARE):
-                    handlers[handlers == address], has_changed = jit().optimised(handler.recipe), True
+                    handlers[handlers == address], has_changed = jit().optimised(handler.symbol, self._recipe_of), True
         return has_changed

@@ -15,14 +15,13 @@ from warpcount.results.words import listed
 
 
 def gaps_in(plan: Plan, rows: Sequence[Row], products: Products) -> Iterator[str]:
-    instructions, sites = plan.dependences.code.instructions, plan.dependences.sites
-
     def some(found: list[int]) -> str:
-        return instructions[found[0]].place + f" and of {len(found) - 1} more" * (len(found) > 1)
+        return plan.code.instructions[found[0]].place + f" and of {len(found) - 1} more" * (len(found) > 1)
 
-    if steps := {step for step in plan.unobservable if rows[sites[step]].inst_executed}:
+    if sites := sorted(site for site in plan.unobservable_sites if rows[site].inst_executed):
+        steps = {step for step in plan.unobservable if rows[plan.dependences.sites[step]].inst_executed}
         yield (
-            f"Sectors and wavefronts have no total: the address or guard of {some(sorted({sites[s] for s in steps}))} "
+            f"Sectors and wavefronts have no total: the address or guard of {some(sites)} "
             f"rests on {unknown_behind(plan, steps)}"
         )
     if plan.observer:

@@ -10,6 +10,7 @@ from warpcount.certainty.assessment import Assessor
 from warpcount.certainty.influence import Evidence
 from warpcount.certainty.verdict import varies, verdict, with_doubts_on_work
 from warpcount.dataflow.dependence import Computed
+from warpcount.dataflow.memos import remembered
 from warpcount.engine.inputs.launch import Argument, Launch, occupancy_of
 from warpcount.engine.link.program import Program
 from warpcount.engine.planning.options import Options
@@ -35,7 +36,7 @@ class Tally(NamedTuple):
 class Summariser:
     def __init__(self, program: Program, assessor: Assessor) -> None:
         self._program, self._plan, self._assessor = program, program.plan, assessor
-        self._code = program.plan.dependences.code
+        self._code, self.memo = program.plan.code, program.memo
         self._results: dict[object, LaunchResult] = {}
 
     def result(
@@ -110,7 +111,7 @@ class Summariser:
             if known and any(start <= offset < start + size for offset in offsets)
         )
 
-    @cached_property
+    @remembered
     def _deciding_words(self) -> dict[int, list[int]]:
         """The offsets in bank 0 that can reach a branch, each with the instructions that read it."""
         slicer, base, words = self._plan.slicer, self._plan.banks.parameter_base, defaultdict(list)
@@ -121,7 +122,7 @@ class Summariser:
                     offsets += range(base, base + self._plan.signature.arguments.size)
                 for offset in offsets:
                     words[offset].append(self._plan.dependences.sites[node.step])
-        return words
+        return dict(words)
 
     @cached_property
     def _products(self) -> Products:

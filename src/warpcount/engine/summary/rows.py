@@ -1,16 +1,16 @@
 """Turns the counters of the ops into rows, metrics and loops."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from warpcount.code.model import Instruction
-from warpcount.dataflow.flow import Block, NaturalLoop
 from warpcount.engine.link.program import Program
 from warpcount.engine.summary.descriptors import Products
 from warpcount.engine.summary.operations import operations_of
+from warpcount.engine.summary.outline import Edge, LoopOutline, outline_of
 from warpcount.isa.decoder import guard_of
 from warpcount.isa.driver_code import instructions_behind
 from warpcount.native.layout.code import Count
@@ -41,13 +41,11 @@ class _Site(NamedTuple):
 @lru_cache(maxsize=64)
 def _sites(program: Program) -> list[_Site]:
     plan = program.plan
-    code, sites = plan.dependences.code, plan.dependences.sites
-    unknown_guards, unobservable = (
-        {sites[step] for step in steps} for steps in (plan.unknown_guards, plan.unobservable)
-    )
-    in_waits = {site for wait in plan.waits.all for site in wait.sites}
+    code, linked = plan.code, program.linked
+    unknown_guards, unobservable = plan.unknown_guard_sites, plan.unobservable_sites
+    in_waits = {site for wait in outline_of(plan).waits for site in wait.sites}
     own: dict[int, list[int]] = {}
-    emitting = {op for ops in program.event_ops.values() for op in ops}
+    emitting = {op for ops in linked.event_ops.values() for op in ops}
     for op, site in enumerate(program.ops["site"].tolist()):
         if op not in emitting:
             own.setdefault(site, []).append(op)
@@ -57,12 +55,12 @@ def _sites(program: Program) -> list[_Site]:
             instruction.text,
             instruction.address in code.padding,
             counter,
-            program.guards.get(site),
+            linked.guards.get(site),
             bool(instruction.guard) and guard_of(instruction) == (None, True),
             site in unknown_guards,
             site in unobservable,
             own.get(site, []),
-            program.event_ops.get(site, ()),
+            linked.event_ops.get(site, ()),
             instructions_behind(instruction),
             site in in_waits,
         )
@@ -123,15 +121,14 @@ def _total(rows: tuple[Row, ...], column: str) -> int | None:
 
 
 def loops_of(program: Program, counts: Counts, rows: tuple[Row, ...]) -> tuple[Loop, ...]:
-    return tuple(_loop(program, counts, rows, loop) for loop in program.plan.dependences.flow.loops)
+    return tuple(_loop(program, counts, rows, loop) for loop in outline_of(program.plan).loops)
 
 
-def _loop(program: Program, counts: Counts, rows: tuple[Row, ...], loop: NaturalLoop) -> Loop:
-    own = [rows[site] for block in loop.blocks for site in block.sites]
-    latches = [block for block in loop.header.predecessors if block in loop.blocks]
-    iterations = counts[program.counters[loop.header.sites.start]][Count.EXECUTIONS]
-    repeats = sum(passages(program, counts, latch, loop.header) for latch in latches)
-    lines = Counter(rows[latch.sites[-1]].source[:1] for latch in latches)
+def _loop(program: Program, counts: Counts, rows: tuple[Row, ...], loop: LoopOutline) -> Loop:
+    own = [rows[site] for sites in loop.blocks for site in sites]
+    iterations = counts[program.counters[loop.start]][Count.EXECUTIONS]
+    repeats = passages(program, counts, loop.latches)
+    lines = Counter(rows[latch.site].source[:1] for latch in loop.latches)
     source = max(lines, key=lambda line: (bool(line), lines[line]))
     return Loop(
         first=min(row.address for row in own),
@@ -145,9 +142,11 @@ def _loop(program: Program, counts: Counts, rows: tuple[Row, ...], loop: Natural
     )
 
 
-def passages(program: Program, counts: Counts, block: Block, successor: Block) -> int:
-    """How often a warp went from one basic block to the other."""
-    last = counts[int(program.counters[block.sites[-1]])]
-    if block.sites.stop == successor.sites.start:
-        return last[Count.EXECUTIONS] - last[Count.TAKEN] + last[Count.DIVERGENT]
-    return last[Count.TAKEN]
+def passages(program: Program, counts: Counts, edges: Iterable[Edge]) -> int:
+    """How often a warp took any of them."""
+    total = 0
+    for site, falls_through in edges:
+        last = counts[int(program.counters[site])]
+        taken = last[Count.TAKEN]
+        total += last[Count.EXECUTIONS] - taken + last[Count.DIVERGENT] if falls_through else taken
+    return total

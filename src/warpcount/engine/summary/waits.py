@@ -1,15 +1,15 @@
 """Splits a launch's total into the work and the polling."""
 
 from warpcount.certainty import verdict
-from warpcount.dataflow import waits
 from warpcount.engine.link.program import Program
+from warpcount.engine.summary.outline import WaitOutline, outline_of
 from warpcount.engine.summary.rows import Counts, passages
 from warpcount.native.layout.code import Count
 from warpcount.results.launch import Doubt, Row, Wait, Waiting
 
 
 def waiting_in(program: Program, counts: Counts, rows: tuple[Row, ...], total_varies: bool) -> Waiting | None:
-    ran = [wait for wait in program.plan.waits.all if rows[wait.head.sites[-1]].inst_executed]
+    ran = [wait for wait in outline_of(program.plan).waits if rows[wait.head_end].inst_executed]
     if not ran:
         return None
     each = tuple(_counted(program, counts, rows, wait) for wait in ran)
@@ -19,19 +19,17 @@ def waiting_in(program: Program, counts: Counts, rows: tuple[Row, ...], total_va
     return Waiting(work, polling, sum(wait.least for wait in each), doubt, each)
 
 
-def _counted(program: Program, counts: Counts, rows: tuple[Row, ...], wait: waits.Wait) -> Wait:
-    head = wait.head
-    latches = (block for block in head.predecessors if block in wait.blocks and head in wait.blocks)
-    tries = counts[program.counters[head.sites.start if head in wait.blocks else head.sites[-1]]][Count.EXECUTIONS]
-    entries = max(tries - sum(passages(program, counts, latch, head) for latch in latches), 1)
+def _counted(program: Program, counts: Counts, rows: tuple[Row, ...], wait: WaitOutline) -> Wait:
+    tries = counts[program.counters[wait.first_try]][Count.EXECUTIONS]
+    entries = max(tries - passages(program, counts, wait.latches), 1)
     polling = sum(rows[site].inst_executed for site in wait.sites)
     addresses = tuple(sorted(rows[site].address for site in wait.sites))
     return Wait(rows[wait.poll].address, addresses, entries, polling, min(entries * wait.shortest, polling))
 
 
-def _doubt_of_lanes(program: Program, rows: tuple[Row, ...], ran: list[waits.Wait]) -> Doubt | None:
+def _doubt_of_lanes(program: Program, rows: tuple[Row, ...], ran: list[WaitOutline]) -> Doubt | None:
     """Lanes that leave a wait apart may run the work after it apart."""
-    instructions = program.plan.dependences.code.instructions
+    instructions = program.plan.code.instructions
     split = next((site for wait in ran for site in wait.leaving if rows[site].divergent_branches), None)
     if split is None:
         return None
@@ -41,9 +39,9 @@ def _doubt_of_lanes(program: Program, rows: tuple[Row, ...], ran: list[waits.Wai
 
 def _doubt_of_split(program: Program, counts: Counts) -> Doubt | None:
     """What both parts of the warp then run is counted twice, and cannot be told from the work."""
-    op = next((op for op in program.wait_ends if counts[op][Count.TAKEN]), None)
+    op = next((op for op in program.linked.wait_ends if counts[op][Count.TAKEN]), None)
     if op is None:
         return None
-    after = program.plan.dependences.code.instructions[program.ops["site"][op]]
+    after = program.plan.code.instructions[program.ops["site"][op]]
     reason = f"Some lanes of a warp go on without those that wait before {after.place}."
     return verdict.doubt(True, reason, after.address)
