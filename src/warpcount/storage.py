@@ -7,6 +7,7 @@ import stat
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -82,6 +83,14 @@ def digest(*parts: bytes | str) -> str:
         hashed.update(len(data).to_bytes(8))
         hashed.update(data)
     return hashed.hexdigest()[:40]
+
+
+@cache
+def digest_of_sources(*packages: str) -> str:
+    """Of these packages of warpcount's, for the key of whatever they compute."""
+    folders = (found for package in packages for found in sorted(os.walk(Path(__file__).parent / package)))
+    paths = (Path(folder, name) for folder, _, names in folders for name in sorted(names) if name.endswith(".py"))
+    return digest(*(path.read_bytes() for path in paths))
 
 
 def holds(shelf: str, key: str) -> bool:

@@ -6,8 +6,7 @@ An answer is plain data, and rests only on the kernel's code, its memo's scope a
 import pickle
 from collections.abc import Callable, Hashable
 from dataclasses import fields
-from functools import cache, cached_property, lru_cache
-from pathlib import Path
+from functools import cached_property, lru_cache
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -69,7 +68,8 @@ class MemoFile:
     """All the memos of one kernel."""
 
     def __init__(self, code: KernelCode) -> None:
-        self._code, self._key, self._has_news = code, storage.digest(_version(), _described(code)), False
+        self._code, self._has_news = code, False
+        self._key = storage.digest(storage.digest_of_sources(*_ANSWERING), _described(code))
         stored = storage.recall(_SHELF, self._key)
         self._scopes: dict[Hashable, dict[Hashable, Any]] = pickle.loads(zstandard.decompress(stored)) if stored else {}
 
@@ -91,18 +91,9 @@ class MemoFile:
         self._has_news = True
 
 
-@cache
-def _version() -> str:
-    package = Path(__file__).parents[1]
-    return storage.digest(
-        *(path.read_bytes() for name in _ANSWERING for path in sorted((package / name).rglob("*.py")))
-    )
-
-
 def _described(code: KernelCode) -> bytes:
     parts = {field.name: getattr(code, field.name) for field in fields(code)}
-    parts |= {"source_texts": None, "data": code.data and _module_digest(code.data), "instructions": None}
-    return _encoded(parts) + msgspec.json.encode(code.instructions)
+    return msgspec.json.encode(parts | {"source_texts": None, "data": code.data and _module_digest(code.data)})
 
 
 @lru_cache(maxsize=16)
@@ -110,8 +101,4 @@ def _module_digest(data: ModuleData) -> str:
     """No analysis looks at what its variables hold."""
     sizes = {name: segment.size for name, segment in data.variables.items()}
     banks = {bank: (segment.size, segment.relocations) for bank, segment in data.banks.items()}
-    return storage.digest(_encoded([sizes, banks, data.constants, data.managed]))
-
-
-def _encoded(parts: object) -> bytes:
-    return msgspec.json.encode(parts, order="deterministic")
+    return storage.digest(msgspec.json.encode([sizes, banks, data.constants]))

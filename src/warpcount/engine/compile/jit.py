@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import llvmlite.binding as llvm
 
@@ -39,8 +38,8 @@ class Jit:
         self._machine = target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
         self._quick_machine = target.create_target_machine(cpu=cpu, features=features, opt=0, jit=True)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.create_target_machine(jit=True))
-        sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-        self._version = storage.digest(cpu, features, str(llvm.llvm_version_info), library.sources_digest(), *sources)
+        sources = storage.digest_of_sources("engine/compile")
+        self._version = storage.digest(cpu, features, str(llvm.llvm_version_info), library.sources_digest(), sources)
         self._addresses: dict[str, int] = {}
         self._best: dict[str, int] = {}
         self.compact: dict[int, CompactHandler] = {}

@@ -19,11 +19,12 @@ from warpcount.ir.recipes import Recipe
 from warpcount.ir.routines import Action
 from warpcount.isa import machine
 from warpcount.isa.decoder import Filling, RegisterName
+from warpcount.isa.registry import definitions
 from warpcount.isa.syntax import Constant, Symbol
 from warpcount.native.layout.code import MAX_ROWS, ROW, SLOTS, Op
 from warpcount.native.layout.declare import offset_of
 
-OP: np.dtype[np.void] = np.dtype(Op)
+OP: np.dtype[Any] = np.dtype(Op)
 _SLOTS_OFFSET = offset_of(Op, "slots")
 _FILLED_LATER = (Constant, Symbol, TableSlot)
 
@@ -67,6 +68,7 @@ def relocated_ops(ops: RelocatableOps, handlers: list[int], module: ModuleImage)
 
 @cache
 def _table(name: str) -> tuple[NDArray[np.uint64], tuple[int, int, int]]:
+    definitions()  # the opcodes declare their tables
     contents = np.frombuffer(machine.TABLES[name](), np.uint64)
     return contents, (contents.ctypes.data & 0xFFFFFFFF, contents.ctypes.data >> 32, contents.size - 1)
 
