@@ -56,6 +56,6 @@ def test_plans_do_not_outlive_the_code_that_made_them(shelf, analysed, monkeypat
 def test_a_kernel_of_the_same_name_has_its_own_plans(shelf, assemble):
     def total(trips):
         loop = ["MOV R0, RZ", "IADD3 R0, R0, 0x1, RZ", f"ISETP.LT.AND P0, PT, R0, {trips:#x}, PT", "@P0 BRA 0x10"]
-        return assemble([*loop, "EXIT"]).run(1, 32, []).total
+        return assemble([*loop, "EXIT"]).run(1, 32, []).metrics["smsp__inst_executed.sum"]
 
     assert [total(2), total(5), total(2)] == [8, 17, 8]

@@ -93,7 +93,8 @@ class MemoFile:
 
 def _described(code: KernelCode) -> bytes:
     parts = {field.name: getattr(code, field.name) for field in fields(code)}
-    return msgspec.json.encode(parts | {"source_texts": None, "data": code.data and _module_digest(code.data)})
+    parts |= {"padding": sorted(code.padding), "data": code.data and _module_digest(code.data), "source_texts": None}
+    return msgspec.json.encode(parts)
 
 
 @lru_cache(maxsize=16)
