@@ -9,7 +9,12 @@ from pathlib import Path
 import pytest
 
 from warpcount.errors import InputError
-from warpcount.toolchain.processes import fill_caches, run_captured
+from warpcount.toolchain.processes import run_captured, working_ahead
+
+
+def do_all(jobs):
+    with working_ahead(jobs) as wait_for:
+        wait_for(len(jobs))
 
 
 def test_jobs_run_at_once_and_one_that_fails_stops_no_other(monkeypatch):
@@ -19,7 +24,7 @@ def test_jobs_run_at_once_and_one_that_fails_stops_no_other(monkeypatch):
     def fail():
         raise InputError("damaged")
 
-    fill_caches([meeting.wait, meeting.wait, fail, fail, *(partial(done.append, number) for number in range(5))])
+    do_all([meeting.wait, meeting.wait, fail, fail, *(partial(done.append, number) for number in range(5))])
     assert sorted(done) == list(range(5)) and not meeting.broken
 
 
@@ -29,7 +34,7 @@ def test_ctrl_c_ends_their_programs_and_starts_no_more(monkeypatch, tmp_path):
     former, later = signal.signal(signal.SIGINT, signal.default_int_handler), []
     try:
         with pytest.raises(KeyboardInterrupt):
-            fill_caches([partial(run_captured, ["sh", "-c", script]), partial(later.append, 1)])
+            do_all([partial(run_captured, ["sh", "-c", script]), partial(later.append, 1)])
     finally:
         signal.signal(signal.SIGINT, former)
     process, scratch = (tmp_path / "seen").read_text().split()

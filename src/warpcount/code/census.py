@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpcount.code import arch as archs
-from warpcount.code.cubin import Attribute, Cubin, Function
+from warpcount.code.cubin import Cubin, Function
 from warpcount.code.damage import Damaged
 from warpcount.code.mnemonics import OPCODE_MASK, Refused, mnemonics_of, opcodes_of
 from warpcount.code.opcodes import UNKNOWN, class_of
@@ -22,7 +22,6 @@ _WIDE_NOP = b"\x18\x79"
 _WIDE_SELF_BRANCHES = (bytes.fromhex("47790000f0ffffffffff8303"), bytes.fromhex("4779fc00fcffffffffff8303"))
 """The first twelve bytes, before sm_90 and since."""
 
-_SPILL_NOTE = 1
 _STORES = (0x387, 0x388)  # STL, and STS for spills into shared memory
 _ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 
@@ -71,15 +70,13 @@ def take_census(cubin: Cubin, functions: Sequence[Function]) -> list[Census]:
 
 def spills(cubin: Cubin, function: Function) -> tuple[int, int] | None:
     """Bytes of spill stores and loads, where the compiler has marked the instructions."""
-    notes = b"".join(cubin.values(function, Attribute.ANNOTATIONS))
-    if not notes:
+    offsets = cubin.spill_offsets(function)
+    if offsets == []:
         return (0, 0) if cubin.marks_spills else None
-    if len(notes) % 8 or slots_of(cubin.arch).width != 16:
+    if offsets is None or slots_of(cubin.arch).width != 16:
         return None
     stores = loads = 0
-    for kind, offset in struct.iter_unpack("<II", notes):
-        if kind != _SPILL_NOTE or offset + 16 > function.section.size:
-            return None
+    for offset in offsets:
         opcode, access = struct.unpack_from("<H7xB", cubin.elf.data, function.section.offset + offset)
         size = _ACCESS_BYTES[access >> 1 & 7]
         if opcode & OPCODE_MASK in _STORES:

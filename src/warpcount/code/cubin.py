@@ -18,6 +18,7 @@ _RESERVED_SHARED = 1024
 _UNKNOWN_STACK = 0xFFFFFFFF
 _SIZED_VALUE = 4
 _ACCELERATOR_TARGET = 9
+_SPILL_NOTE = 1
 
 
 class Attribute(IntEnum):
@@ -30,6 +31,7 @@ class Attribute(IntEnum):
     MIN_STACK_SIZE = 0x12
     PARAMETER = 0x17
     REGISTERS = 0x2F
+    BRANCH_TARGETS = 0x34
     CLUSTER = 0x3D
     EXPLICIT_CLUSTER = 0x3E
     MAX_CLUSTER = 0x3F
@@ -126,6 +128,15 @@ class Cubin:
         if bytes((_SIZED_VALUE, wanted)) not in self.elf.content(self.elf.by_name.get(name)):
             return []
         return [value for key, value in self._info(name) if key == wanted]
+
+    def spill_offsets(self, function: Function) -> list[int] | None:
+        """Of the instructions that the compiler has marked as spills or refills. None if it has other notes."""
+        notes = b"".join(self.values(function, Attribute.ANNOTATIONS))
+        if len(notes) % 8:
+            return None
+        pairs = list(struct.iter_unpack("<II", notes))
+        are_spills = all(kind == _SPILL_NOTE and offset + 16 <= function.section.size for kind, offset in pairs)
+        return [offset for _, offset in pairs] if are_spills else None
 
     def launch_bounds(self, function: Function) -> tuple[bytes, ...]:
         """Its required block, largest block and cluster: three u32 each, or nothing.

@@ -8,7 +8,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from itertools import chain, islice, starmap
+from itertools import chain, starmap
+from typing import TypeVar
 
 from warpcount.code import arch as archs
 from warpcount.code import names as kernel_names
@@ -22,18 +23,20 @@ from warpcount.code.listing import read_listing
 from warpcount.code.model import KernelCode, LaunchNeeds, ModuleData
 from warpcount.code.modules import CubinModule, ListingModule, NoDisassembler
 from warpcount.code.sources import SourceTree
+from warpcount.code.vocabulary import vocabulary_of
 from warpcount.code.window import Window
 from warpcount.errors import InputError
 from warpcount.patterns import regex
 from warpcount.toolchain.compiler import DEFAULT_ARCH, Build, assemble, compile_source
-from warpcount.toolchain.processes import fill_caches
+from warpcount.toolchain.processes import working_ahead
 from warpcount.toolchain.targets import Target, split_targets
 
 Module = CubinModule | ListingModule
+Answer = TypeVar("Answer")
 
 _NUMBERED = regex(r"(.+)#([0-9]{1,9})")
-_UNITS_FOR_A_CORE = 16
-"""So many are disassembled ahead of need. A library can have hundreds, and each costs a start of nvdisasm."""
+_UNITS_IN_A_BATCH = 48
+"""So many share a start of nvdisasm for the instructions that no template fits."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,9 @@ class _Unit:
     _kernels: dict[str, KernelCode] = field(default_factory=dict)
 
     def prepare(self, names: Sequence[str]) -> None:
-        """Calls the programs that these kernels need."""
+        """Calls the programs that this module alone needs for these kernels."""
         if isinstance(module := self.module(), CubinModule):
-            module.prepare(names)
+            module.prepare([name for name in names if not module.is_plain(name)])
 
     def kernel(self, name: str) -> KernelCode:
         code = self.module().kernel(name)
@@ -139,21 +142,25 @@ class Library:
             raise InputError(f"{self.origin} does not say which architecture it is for. Name it, as in --arch sm_86.")
         return self._tree.attach(best.kernel(found[0]))
 
-    def kernels(self, name: str | None = None) -> Iterator[KernelCode]:
-        """Every kernel of every architecture, or those that a name or glob matches."""
+    def map_kernels(self, work: Callable[[KernelCode], Answer], name: str | None = None) -> list[Answer]:
+        """For every kernel of every architecture, or those that a name or glob matches.
+
+        Later modules are assembled and disassembled on the other cores meanwhile.
+        """
         wanted = set(self._matching(name))
         units = chain(self._units, starmap(self._compiled, self._unbuilt))
-        choices = ((unit, chosen) for unit in units if (chosen := [each for each in unit.names if each in wanted]))
-        while batch := list(islice(choices, _UNITS_FOR_A_CORE * len(os.sched_getaffinity(0)))):
-            if len(batch) > 1:
-                fill_caches([partial(unit.prepare, chosen) for unit, chosen in batch])
-            for unit, chosen in batch:
-                if len(chosen) > 1:
-                    unit.prepare(chosen)
-                yield from map(self._tree.attach, map(unit.kernel, chosen))
+        choices = [(unit, chosen) for unit in units if (chosen := [each for each in unit.names if each in wanted])]
+        answers: list[Answer] = []
+        with working_ahead([partial(unit.prepare, chosen) for unit, chosen in choices]) as wait_for:
+            for start in range(0, len(choices), _UNITS_IN_A_BATCH):
+                batch = choices[start : start + _UNITS_IN_A_BATCH]
+                wait_for(start + len(batch))
+                _decode_together(batch)
+                answers += (work(self._tree.attach(unit.kernel(each))) for unit, chosen in batch for each in chosen)
+        return answers
 
     def __iter__(self) -> Iterator[KernelCode]:
-        return self.kernels()
+        return iter(self.map_kernels(lambda code: code))
 
     @cached_property
     def _holders(self) -> dict[str, list[_Unit]]:
@@ -262,6 +269,15 @@ class Library:
         for arch in [max(modules, key=archs.order)] if self._arch and modules else modules:
             for group in modules[arch]:
                 yield _unit(ListingModule(group.values(), arch), image.origin)
+
+
+def _decode_together(choices: Iterable[tuple[_Unit, list[str]]]) -> None:
+    codes: dict[str, list[bytes]] = {}
+    for unit, names in choices:
+        if isinstance(module := unit.module(), CubinModule):
+            codes.setdefault(module.arch, []).extend(module.plain_code(names))
+    for arch, alike in codes.items():
+        vocabulary_of(arch).learn(alike)
 
 
 def _unit(module: Module, origin: str) -> _Unit:

@@ -19,7 +19,9 @@ from warpcount.code.linking import Linked, Symbols, callee_addresses, link, reac
 from warpcount.code.listed import ListedFunction
 from warpcount.code.listing import read_listing
 from warpcount.code.model import ALLOCATOR_MBARRIER, DEVICE_RUNTIME, KernelCode, ModuleData
+from warpcount.code.plain import is_plain, link_plain
 from warpcount.code.variables import Variables
+from warpcount.code.vocabulary import vocabulary_of
 from warpcount.errors import InputError
 from warpcount.gpus.architectures import OLDEST_EXECUTED
 from warpcount.patterns import regex
@@ -69,6 +71,13 @@ class CubinModule:
             self._kernels[name] = self._kernel(self.cubin.functions[name])
         return self._kernels[name]
 
+    def is_plain(self, name: str) -> bool:
+        """Whether it is read from its bytes, with no listing."""
+        return not self._linked and is_plain(self.cubin, self.cubin.functions[name])
+
+    def plain_code(self, names: Iterable[str]) -> list[bytes]:
+        return [self.cubin.code(self.cubin.functions[name]) for name in names if self.is_plain(name)]
+
     def listed(self, name: str) -> ListedFunction:
         """One section as nvdisasm prints it."""
         self.prepare([name])
@@ -87,15 +96,18 @@ class CubinModule:
         whole_key = self._tool.key(self._digest)
         stored = storage.recall("listings-1", whole_key)
         if stored is None:
-            self._calls += 1
-            is_cheap = sum(function.section.size for function in functions.values()) <= _BYTES_FOR_A_START * self._calls
-            is_whole = is_cheap or len(missing) > min(len(functions) // 2, 1000)
+            is_whole = self._start_covers_all() or len(missing) > min(len(functions) // 2, 1000)
             symbols = [] if is_whole else [functions[name].symbol for name in missing]
             key = storage.digest(whole_key, str(symbols)) if symbols else whole_key
             stored = storage.cached("listings-1", key, lambda: self._disassemble(symbols))
         self._texts |= msgspec.msgpack.decode(stored, type=dict[str, bytes])
         if lost := [name for name in missing if name not in self._texts]:
             raise Damaged(self.cubin.origin, f"nvdisasm finds no code for {lost[0][:80]}")
+
+    def _start_covers_all(self) -> bool:
+        """Counts a start of nvdisasm, and says whether the whole module would cost no more than the starts so far."""
+        self._calls += 1
+        return sum(each.section.size for each in self.cubin.functions.values()) <= _BYTES_FOR_A_START * self._calls
 
     def _disassemble(self, symbols: list[int]) -> bytes:
         try:
@@ -152,12 +164,7 @@ class CubinModule:
 
     def _kernel(self, function: Function) -> KernelCode:
         cubin = self.cubin
-        key = self._tool.key(_reader_digest(), self._digest, function.name)
-        if encoded := storage.recall("kernels", key):
-            stored = msgspec.json.decode(encoded, type=_Stored)
-        else:
-            stored = self._link(function)
-            storage.remember("kernels", key, msgspec.json.encode(stored))
+        stored = self._from_bytes(function) or self._from_listing(function)
         attributes = cubin.attributes(function)
         values = dict(attributes)
         resources = cubin.resources(function)
@@ -190,6 +197,24 @@ class CubinModule:
             functions=stored.linked.functions,
             data=self.data,
         )
+
+    def _from_bytes(self, function: Function) -> _Stored | None:
+        if not self.is_plain(function.name):
+            return None
+        vocabulary, code = vocabulary_of(self.arch), self.cubin.code(function)
+        if not (decoded := vocabulary.read(code)):
+            vocabulary.learn(self.plain_code(self.cubin.functions) if self._start_covers_all() else [code])
+            decoded = vocabulary.read(code)
+        linked = link_plain(self.cubin, function, decoded) if decoded else None
+        return _Stored(linked, (function.name,), None) if linked else None
+
+    def _from_listing(self, function: Function) -> _Stored:
+        key = self._tool.key(_reader_digest(), self._digest, function.name)
+        if encoded := storage.recall("kernels", key):
+            return msgspec.json.decode(encoded, type=_Stored)
+        stored = self._link(function)
+        storage.remember("kernels", key, msgspec.json.encode(stored))
+        return stored
 
     def _link(self, function: Function) -> _Stored:
         callees = self._callees

@@ -6,8 +6,8 @@ from functools import lru_cache
 from warpcount.code import arch as archs
 
 _CONTROL_BITS = 21
-_CONTROL_MASK = (1 << _CONTROL_BITS) - 1
-_WIDE_CONTROL_AT = 105
+CONTROL_MASK = (1 << _CONTROL_BITS) - 1
+WIDE_CONTROL_AT = 105
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Slots:
     def control(self, address: int, encoding: int | None, word: int | None) -> int | None:
         """An instruction's scheduling bits, from its own encoding or its group's control word."""
         if self.width == 16:
-            return None if encoding is None else encoding >> _WIDE_CONTROL_AT & _CONTROL_MASK
+            return None if encoding is None else encoding >> WIDE_CONTROL_AT & CONTROL_MASK
         if not self.group or word is None or address % self.group < self.width:
             return None
         place = address % self.group // self.width - 1
         if self.kepler_shift:
             return word >> (self.kepler_shift + 8 * place) & 0xFF
-        return word >> (_CONTROL_BITS * place) & _CONTROL_MASK
+        return word >> (_CONTROL_BITS * place) & CONTROL_MASK
 
 
 LAYOUTS = (Slots(16), Slots(8, 32), Slots(8, 64), Slots(8))

@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpcount.errors import InputError
 from warpcount.interruptions import uninterrupted, unwinding
 from warpcount.patterns import regex
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from subprocess import CompletedProcess, Popen
 
 _PLAIN_PATH = regex(r"[\w/.+-]+", re.ASCII)
+_SWITCH_SECONDS = 0.0002
+"""A job needs the interpreter's lock dozens of times, and by default waits 5 ms each time while the caller is busy."""
 _thread = threading.local()
 
 
@@ -52,21 +54,27 @@ def run_captured(
     return CompletedProcess(command, child.returncode, stdout, stderr)
 
 
-def fill_caches(jobs: Sequence[Callable[[], object]]) -> None:
-    """Does jobs that mostly wait for programs, one on each core.
+@contextlib.contextmanager
+def working_ahead(jobs: Sequence[Callable[[], object]]) -> Iterator[Callable[[int], None]]:
+    """Does jobs that mostly wait for programs, one on each core. It gives a function that waits for the first so many.
 
     One that fails is dropped: the caller meets its error again, in its turn, when it needs the answer.
     """
     crew, cores = _Crew(jobs), len(os.sched_getaffinity(0))
     threads = [threading.Thread(target=crew.work) for _ in range(min(cores, len(jobs)))]
+    interval = sys.getswitchinterval()
     with unwinding():
         try:
+            sys.setswitchinterval(min(interval, _SWITCH_SECONDS))
             with uninterrupted(), contextlib.suppress(RuntimeError):  # at the system's limit, fewer threads do them
                 for thread in threads:
                     thread.start()
-            crew.wait(sum(thread.ident is not None for thread in threads))
+            if not any(thread.ident for thread in threads):
+                crew.work()
+            yield crew.wait_for
         finally:
             with uninterrupted():
+                sys.setswitchinterval(interval)
                 crew.dismiss()
                 for thread in threads:
                     if thread.ident:
@@ -77,24 +85,25 @@ class _Crew:
     """Only the main thread hears of a signal, so it must be able to end the programs of the others."""
 
     def __init__(self, jobs: Sequence[Callable[[], object]]) -> None:
-        self._jobs = iter(jobs)
+        self._done = [threading.Event() for _ in jobs]
+        self._jobs = zip(jobs, self._done, strict=True)
         self._children: set[Popen[bytes]] = set()
         self._is_dismissed = False
-        self._done = threading.Semaphore(0)
 
     def work(self) -> None:
         _thread.crew = self
         try:
-            while not self._is_dismissed and (job := next(self._jobs, None)):
-                with contextlib.suppress(InputError, OSError, MemoryError):
+            while not self._is_dismissed and (turn := next(self._jobs, None)):
+                job, done = turn
+                with contextlib.suppress(Exception):
                     job()
+                done.set()
         finally:
-            self._done.release()
+            _thread.crew = None
 
-    def wait(self, threads: int) -> None:
-        """Not `join`, which takes a thread for ended once it has been interrupted."""
-        for _ in range(threads):
-            while not self._done.acquire(timeout=0.1):  # a signal that another thread takes wakes nobody
+    def wait_for(self, count: int) -> None:
+        for done in self._done[:count]:
+            while not done.wait(timeout=0.1):  # a signal that another thread takes wakes nobody
                 pass
 
     @contextlib.contextmanager

@@ -13,6 +13,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from warpcount import storage
@@ -64,9 +65,8 @@ class Tool:
 
     @property
     def version(self) -> str:
-        """Such as `13.0.88`. This starts the program."""
-        found = re.search(rb", V(\d[\d.]*)", self.run(["--version"]).stdout)
-        return found[1].decode() if found else "unknown"
+        """Such as `13.0.88`. This starts the program, once."""
+        return _version(self, self.identity)
 
     def run(
         self, arguments: Sequence[str | Path], cwd: Path | None = None, environment: dict[str, str] | None = None
@@ -83,6 +83,12 @@ class Tool:
 
     def key(self, *parts: bytes | str) -> str:
         return storage.digest(self.identity, *parts)
+
+
+@cache
+def _version(tool: Tool, identity: str) -> str:
+    found = re.search(rb", V(\d[\d.]*)", tool.run(["--version"]).stdout)
+    return found[1].decode() if found else "unknown"
 
 
 def find(name: str) -> Tool | None:

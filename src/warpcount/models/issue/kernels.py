@@ -1,7 +1,5 @@
 """The issue model of every kernel that was asked for."""
 
-from collections.abc import Iterator
-
 from warpcount.code.arch import UNKNOWN, sass_runs_on
 from warpcount.code.library import Library
 from warpcount.code.model import KernelCode
@@ -17,18 +15,22 @@ MOST_INSTRUCTIONS = 1_000_000
 
 def model_kernels(
     library: Library, pattern: str | None, gpu: Gpu | None, threads: int | None, shared: int
-) -> Iterator[KernelIssue]:
+) -> list[KernelIssue]:
     origin = library.origin
     count = len(matching(library.names, pattern) if pattern else library.names)
     if count > MOST_KERNELS:
         raise InputError(f"{origin} has {count:,} such kernels. Choose at most {MOST_KERNELS:,} with --kernel.")
     instructions = 0
-    for code in library.kernels(pattern):
+
+    def model(code: KernelCode) -> KernelIssue:
+        nonlocal instructions
         instructions += len(code.instructions)
         if instructions > MOST_INSTRUCTIONS:
             raise InputError(f"{origin} has over {MOST_INSTRUCTIONS:,} instructions. Choose with --kernel or --arch.")
         check_runs_on(code, gpu)
-        yield model_issue(code, gpu, threads, shared)
+        return model_issue(code, gpu, threads, shared)
+
+    return library.map_kernels(model, pattern)
 
 
 def check_runs_on(code: KernelCode, gpu: Gpu | None) -> None:
