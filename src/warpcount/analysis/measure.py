@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from warpcount.code import arch as archs
 from warpcount.code import digests, ptx
-from warpcount.code.census import Census, spills, take_census
+from warpcount.code.census import Census, take_census
 from warpcount.code.cubin import Cubin, Function
 from warpcount.code.images import Image, check_size
 from warpcount.code.listed import ListedFunction
@@ -19,6 +19,7 @@ from warpcount.code.listing import read_listing
 from warpcount.code.names import is_meant
 from warpcount.code.opcodes import UNKNOWN
 from warpcount.code.resource_logs import LoggedFunction, read_resource_log
+from warpcount.code.spills import spills
 from warpcount.code.textcubin import read_text_cubin, tesla_count
 from warpcount.code.unread import Unread
 from warpcount.gpus.architectures import find_architecture

@@ -1,6 +1,5 @@
 """Count a cubin's instructions from its bytes, with no disassembly."""
 
-import struct
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, islice, pairwise
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from warpcount.code import arch as archs
 from warpcount.code.cubin import Cubin, Function
 from warpcount.code.damage import Damaged
-from warpcount.code.mnemonics import OPCODE_MASK, Refused, mnemonics_of, opcodes_of
+from warpcount.code.mnemonics import Refused, mnemonics_of, opcodes_of
 from warpcount.code.opcodes import UNKNOWN, class_of
 from warpcount.code.slots import slots_of
 from warpcount.code.textcubin import tesla_count
@@ -21,9 +20,6 @@ from warpcount.toolchain.disassembler import OLDEST_IN_WHEEL
 _WIDE_NOP = b"\x18\x79"
 _WIDE_SELF_BRANCHES = (bytes.fromhex("47790000f0ffffffffff8303"), bytes.fromhex("4779fc00fcffffffffff8303"))
 """The first twelve bytes, before sm_90 and since."""
-
-_STORES = (0x387, 0x388)  # STL, and STS for spills into shared memory
-_ACCESS_BYTES = (1, 1, 2, 2, 4, 8, 16, 16)
 
 
 class _Closing(NamedTuple):
@@ -66,24 +62,6 @@ def take_census(cubin: Cubin, functions: Sequence[Function]) -> list[Census]:
     by_class = counts @ belongs
     mixes = zip(sizes, _as_dicts(mnemonics, counts), _as_dicts(classes, by_class), strict=True)
     return [Census(*size, by_opcode, by_kind) for size, by_opcode, by_kind in mixes]
-
-
-def spills(cubin: Cubin, function: Function) -> tuple[int, int] | None:
-    """Bytes of spill stores and loads, where the compiler has marked the instructions."""
-    offsets = cubin.spill_offsets(function)
-    if offsets == []:
-        return (0, 0) if cubin.marks_spills else None
-    if offsets is None or slots_of(cubin.arch).width != 16:
-        return None
-    stores = loads = 0
-    for offset in offsets:
-        opcode, access = struct.unpack_from("<H7xB", cubin.elf.data, function.section.offset + offset)
-        size = _ACCESS_BYTES[access >> 1 & 7]
-        if opcode & OPCODE_MASK in _STORES:
-            stores += size
-        else:
-            loads += size
-    return stores, loads
 
 
 def _size(cubin: Cubin, function: Function, number: int) -> tuple[int, int]:

@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 from warpcount import storage
 from warpcount.code import arch as archs
 from warpcount.code.listing import read_listing
-from warpcount.code.opcodes import UNKNOWN
+from warpcount.code.opcodes import OPCODE_MASK, UNKNOWN
 from warpcount.code.statements import unprinted_statement
 from warpcount.toolchain.disassembler import disassemble_raw
 from warpcount.toolchain.tools import ToolError, require
 
-OPCODE_MASK = 0xFFF
 SHIPPED = Path(__file__).with_name("mnemonics.json")
 
 _SHELF = "mnemonics-2"

@@ -12,7 +12,6 @@ import msgspec
 from warpcount import storage
 from warpcount.code import arch as archs
 from warpcount.code import elf
-from warpcount.code.census import spills
 from warpcount.code.cubin import Attribute, Cubin, Function
 from warpcount.code.damage import Damaged
 from warpcount.code.linking import Linked, Symbols, callee_addresses, link, reachable, symbols_in
@@ -20,6 +19,7 @@ from warpcount.code.listed import ListedFunction
 from warpcount.code.listing import read_listing
 from warpcount.code.model import ALLOCATOR_MBARRIER, DEVICE_RUNTIME, KernelCode, ModuleData
 from warpcount.code.plain import is_plain, link_plain
+from warpcount.code.spills import spills
 from warpcount.code.variables import Variables
 from warpcount.code.vocabulary import vocabulary_of
 from warpcount.errors import InputError

@@ -1,5 +1,8 @@
 """The kind of work that each mnemonic does, after the instruction tables in NVIDIA's manuals."""
 
+OPCODE_MASK = 0xFFF
+"""Of a 16-byte instruction."""
+
 UNKNOWN = "unknown"
 """Stands for the opcode of code that no disassembler at hand reads."""
 
