@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import warpcount
+from warpcount.analysis.budget_settings import budgets_from
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -18,8 +19,10 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 def blocks(language):
     for page in PAGES:
-        for number, text in enumerate(re.findall(f"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)):
-            yield pytest.param(text, id=f"{page.stem}-{number}")
+        found = re.findall(f"^(<!-- slow -->\n)?```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+        for number, (is_slow, text) in enumerate(found):
+            marks = [pytest.mark.thorough] * bool(is_slow)
+            yield pytest.param(text, id=f"{page.parent.name * (page.parent != ROOT)}-{page.stem}-{number}", marks=marks)
 
 
 @pytest.fixture
@@ -51,6 +54,17 @@ def test_a_python_example_gives_what_the_manual_shows(session, clone):
     example = doctest.DocTestParser().get_doctest(session, {}, "manual", None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
     assert attempted and not failed
+
+
+@pytest.mark.parametrize("text", list(blocks("toml")))
+def test_a_file_of_budgets_is_read(text, tmp_path):
+    (tmp_path / "budgets.toml").write_text(text)
+    assert len(budgets_from(tmp_path / "budgets.toml").overrides) == text.count("[[override]]")
+
+
+@pytest.mark.parametrize("text", list(blocks("cmake")))
+def test_the_cmake_project_is_the_example_that_is_built(text):
+    assert text == (ROOT / "examples/cmake/CMakeLists.txt").read_text()
 
 
 def test_every_link_leads_somewhere():

@@ -38,7 +38,9 @@ def test_ctest_names_its_tests_when_they_run_at_once(tmp_path):
 def test_pytest_names_its_tests_on_several_workers():
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     options = ["-c", os.devnull, "--rootdir=.", "-p", "no:cacheprovider", "-p", "xdist.plugin", "-n2", "checks.py"]
-    result = run(sys.executable, "-m", "pytest", *options, "-k", "not profile", cwd=SUITE, env=environment).result
+    result = run(
+        sys.executable, "-m", "pytest", *options, "-k", "not profile and not api", cwd=SUITE, env=environment
+    ).result
     names = ["test_step", "test_step", "test_sizes[5]", "test_sizes[6]", "test_child"]
     assert names_by_blocks(result)[2:] == [(blocks, f"checks.py::{name}") for blocks, name in enumerate(names, 3)]
 

@@ -25,10 +25,12 @@ def user_pytest(*arguments, status=0, **variables):
 
 def test_a_baseline_is_saved_and_then_gates_the_suite(tmp_path):
     baseline, report = tmp_path / "baseline.json", tmp_path / "report.md"
-    assert "2 passed" in user_pytest("--warpcount-save", baseline, "-k", "step or profile")
+    assert "3 passed" in user_pytest("--warpcount-save", baseline, "-k", "step or profile or api")
     step, fixture = "checks.py::test_step", "fixture model"
     expected = [(1, fixture), (2, fixture), (3, step), (4, step), (8, "checks.py::test_profile")]
-    assert names_by_blocks(json.loads(baseline.read_text())) == expected
+    saved = json.loads(baseline.read_text())
+    assert names_by_blocks(saved) == [*expected, (9, "checks.py::test_api")]
+    assert saved["metrics"]["memory_l2_theoretical_sectors_global"] is None  # that launch did not count them
 
     gate = [f"--warpcount-baseline={baseline}", "--warpcount-max-increase=instructions=10%", "-k", "step"]
     printed = user_pytest(*gate, f"--warpcount-report={report}", status=1, STEP_BLOCKS="5")

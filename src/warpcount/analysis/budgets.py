@@ -77,8 +77,10 @@ class Limits:
 
     def descriptions(self) -> Iterator[str]:
         for name, growth in self.increases.items():
-            subject = "the predicted time grows" if name == "time" else f"{name} may grow"
-            yield f"{subject} by at most {growth}" if growth else f"{subject} freely"
+            if growth is None or not growth.amount:
+                yield f"{name} may {'not grow' if growth else 'grow freely'}"
+            else:
+                yield f"{'the predicted time grows' if name == 'time' else f'{name} may grow'} by at most {growth}"
         for name, most in self.ceilings.items():
             yield f"each kernel has at most {most:,} {FIGURES[name].unit}"
 

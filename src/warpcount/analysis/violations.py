@@ -153,4 +153,5 @@ def _grown(subject: str, old: float, new: float, growth: Growth) -> str:
         change = f"is predicted to slow from {duration(old / 1e9)} to {duration(new / 1e9)}"
     else:
         change = f"grew from {figure(old)} to {figure(new)} {figure_named(growth.name).unit}"
-    return f"{subject} {change}{share}, by more than {growth}."
+    limit = f"by more than {growth}" if growth.amount else "and may not grow at all"
+    return f"{subject} {change}{share}, {limit}."

@@ -11,6 +11,7 @@ from typing import Any
 
 from warpcount.api import triton
 from warpcount.api.arguments import BoundArguments, KernelArgument
+from warpcount.api.profiles import report_launch
 from warpcount.api.symbols import doubt_unset_variables, symbols_set
 from warpcount.api.tensors import as_buffer
 from warpcount.code.library import Library, open_bytes, open_library
@@ -229,7 +230,7 @@ class Kernel:
                 result = launches.run_traced(context, function, launch, options, *_traced_warp(trace, launch))
             if options.keeps_memory:
                 bound.write_back()
-        return bound.held_against_signature(result)
+        return report_launch(bound.held_against_signature(result))
 
     @contextmanager
     def _prepared(

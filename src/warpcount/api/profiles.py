@@ -1,13 +1,33 @@
 """`with warpcount.profile() as p:`, for a program that runs under `warpcount run`. It imports no engine."""
 
 import ctypes
+import functools
 import os
+from collections.abc import Callable
 from typing import Self
 
 from warpcount.errors import InputError
 from warpcount.results.blocks import BlockStep, decode_block
+from warpcount.results.documents import encode_result
 from warpcount.results.launch import Certainty, LaunchResult, total_of
 from warpcount.results.program import KernelSummary, LibraryCall, ProgramResult
+
+
+@functools.cache
+def _line_to_run() -> Callable[[int, int, object], int] | None:
+    """The stand-in's function, under `warpcount run`."""
+    ask = getattr(ctypes.CDLL(None), "warpcount_block", None)
+    if ask:
+        ask.argtypes, ask.restype = [ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p], ctypes.c_uint64
+    return ask
+
+
+def report_launch(result: LaunchResult) -> LaunchResult:
+    """Under `warpcount run`, a launch that Python's API counted is one of the program's."""
+    if ask := _line_to_run():
+        encoded = encode_result(result)
+        ask(BlockStep.ADD_LAUNCH, len(encoded), encoded)
+    return result
 
 
 def profile() -> "Profile":
@@ -19,14 +39,13 @@ class Profile:
     """Inside its block it has the launches so far, and after it all of them."""
 
     def __init__(self) -> None:
-        try:
-            self._ask = ctypes.CDLL(None).warpcount_block
-        except AttributeError:
+        ask = _line_to_run()
+        if ask is None:
             raise InputError(
                 "warpcount.profile() works only under `warpcount run`. Start this program with it, as in "
                 "`warpcount run python script.py`, `warpcount run pytest` or `warpcount run jupyter lab`."
-            ) from None
-        self._ask.argtypes, self._ask.restype = [ctypes.c_uint64, ctypes.c_uint64, ctypes.c_void_p], ctypes.c_uint64
+            )
+        self._ask = ask
         self._open_block = 0
         self._result: ProgramResult | None = None
 

@@ -31,6 +31,7 @@ def run_session(options: argparse.Namespace, arguments: Sequence[str], own: Mapp
             if status := _call([*run, f"--output={counted}", "--", *_pytest(arguments, own)]):
                 return status
             if options.warpcount_baseline:
+                print(flush=True)
                 status = _call(["diff", *_diff_options(options), "--", options.warpcount_baseline, str(counted)])
             if options.warpcount_save and not status:
                 with counted.open("rb") as source, saving(Path(options.warpcount_save)) as target:

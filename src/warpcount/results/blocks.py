@@ -1,4 +1,4 @@
-"""How the result of a `warpcount.profile()` block reaches the program that asked for it."""
+"""What passes between `warpcount run` and a program that imports warpcount: blocks' results, and launches."""
 
 from enum import IntEnum
 
@@ -13,6 +13,8 @@ class BlockStep(IntEnum):
     MEASURE = 1
     FETCH = 2
     CLOSE = 3
+    ADD_LAUNCH = 4
+    """It comes with the size of a launch's JSON in place of a block's number."""
 
 
 class _Packed(Record, frozen=True):

@@ -36,3 +36,10 @@ def test_child():
 def test_profile(warpcount_profile):
     launcher.launch(8)
     assert [launch.grid[0] for launch in warpcount_profile.launches] == [8]
+
+
+def test_api():
+    import warpcount
+
+    module = warpcount.load(os.path.join(os.path.dirname(__file__), "../../../examples/increment.sm_86.sass"))
+    module.kernel().count(9, 32, [None, 32])
