@@ -7,6 +7,8 @@ import pytest
 from gate.made_up import SAVED, SECTORS, WAVEFRONTS, launch, suite
 from static.conftest import run  # noqa: F401
 
+from warpcount.results.timing import DURATION
+
 
 @pytest.fixture
 def diff(run, tmp_path, monkeypatch):  # noqa: F811
@@ -88,6 +90,13 @@ def test_the_line_is_found_although_an_edit_moved_it(diff):
         launch(sectors=(500, 10)), launch(sectors=(500, 50), first_line=2), "--max-increase=sectors=0", "--json"
     )
     assert done.json["violations"][0].endswith("mostly at k.cu:3.")
+
+
+def test_a_slowdown_names_the_lines_of_the_cost_that_grew(diff):
+    old = suite(a=[launch(**{DURATION: 1000})])
+    new = suite(a=[launch(sectors=(800, 100), **{DURATION: 1031})])
+    (violation,) = diff(old, new, "--max-increase=time=3%", "--json").json["violations"]
+    assert violation.endswith("by more than 3%. Its sectors grew, mostly at k.cu:1.")
 
 
 def test_a_spill_that_many_tests_share_is_reported_once(diff):

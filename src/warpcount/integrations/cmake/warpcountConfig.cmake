@@ -74,6 +74,7 @@ function(warpcount_add_gate)
     COMMAND "${CMAKE_COMMAND}" -E copy "${folder}/tests.json" "${arg_BASELINE}.new"
     COMMAND "${CMAKE_COMMAND}" -E rename "${arg_BASELINE}.new" "${arg_BASELINE}"
     COMMAND "${CMAKE_COMMAND}" -E echo "Saved the baseline as ${arg_BASELINE}"
+    COMMENT "Saving a baseline of the tests' kernels"
     ${common})
   add_custom_target(warpcount-gate
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${folder}/gate.md" "${folder}/gate.html"
@@ -81,6 +82,7 @@ function(warpcount_add_gate)
     COMMAND ${run}
     COMMAND "${WARPCOUNT_EXECUTABLE}" diff "${arg_BASELINE}" "${folder}/tests.json" ${budgets}
             -o "${folder}/gate.md" -o "${folder}/gate.html"
+    COMMENT "Comparing the tests' kernels with the baseline"
     ${common})
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _warpcount_prepare_targets "${CMAKE_SOURCE_DIR}")
 endfunction()
