@@ -24,7 +24,7 @@ CERTAINTIES: tuple[Certainty, ...] = ("exact", "approximate", "schedule-dependen
 """From best to worst."""
 
 
-class Row(Record, frozen=True):
+class Row(Record, frozen=True, gc=False):
     """One instruction. A figure is None if it was not asked for or rests on an unknown argument."""
 
     address: int

@@ -1,7 +1,7 @@
 """Global memory as one launch sees it."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache
 from typing import Any
@@ -43,13 +43,15 @@ def holds_taints(places: Iterable[Place], named: list[Array], memory: AddressSpa
     return any(any(part.taints.within(*part.bounds)) for part in parts if not part.taints.is_clean)
 
 
+def _put_back(originals: Mapping[Allocation, NDArray[np.uint8]]) -> None:
+    for allocation, original in originals.items():
+        allocation.host = original
+
+
 class Regions:
     def __init__(self, memory: AddressSpace, named: list[Array]) -> None:
         self._memory, self.named = memory, named
         self._cells: list[NDArray[Any]] = []
-        self._borrow()
-
-    def _borrow(self) -> None:
         self._lent, self._revision = self._memory.lend_table(), self._memory.revision
         self._all = self._lent.allocations
         self.table = self._room = np.frombuffer(self._lent.rows, _REGION)
@@ -72,16 +74,16 @@ class Regions:
 
     def protect(self, written: set[Place], cleanup: ExitStack) -> None:
         """Writes go to copies. The rest is read-only, so that no error in the analysis can change a caller's array."""
-        copies = []
-        for allocation in dict.fromkeys(self.at(written)):
-            if allocation.host is not None:
-                check_fits(f"The copy of {allocation.name}", allocation.size)
-                cleanup.callback(self._memory.back, allocation, allocation.host)
-                self._memory.back(allocation, allocation.host.copy())
-                copies.append(self._memory.row_of(allocation))
-        self._borrow()
+        originals = {each: each.host for each in self.at(written) if each.host is not None}
+        cleanup.callback(_put_back, originals)
         self.table["is_writable"], self._changed = False, None
-        self.table["is_writable"][copies] = True
+        rows, addresses = [], []
+        for allocation, original in originals.items():
+            check_fits(f"The copy of {allocation.name}", allocation.size)
+            allocation.host = copy = original.copy()
+            rows.append(self._memory.row_of(allocation))
+            addresses.append(copy.ctypes.data)
+        self.table["host"][rows], self.table["is_writable"][rows] = addresses, True
 
     def track(self, watched: set[Place], cell_shift: int) -> None:
         if _ANYWHERE in watched:  # at once, since malloc can leave thousands

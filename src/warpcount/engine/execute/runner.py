@@ -52,6 +52,8 @@ class Setting(NamedTuple):
     textures: NDArray[np.void]
     checked_instructions: int
     """For so many, the first runner checks every access for races. With ALL_INSTRUCTIONS, every runner does."""
+    follows_taints: bool
+    """Through memory. If not, only its path and what it writes are of interest."""
 
 
 @cache
@@ -63,6 +65,7 @@ class Runner:
     def __init__(self, program: Program, shape: Shape) -> None:
         self.program, self.shape = program, shape
         self._owned: dict[int, NDArray[np.uint8]] = {}
+        self._cells_of: list[tuple[Region, int]] = []
         self.worker = worker = Worker.from_buffer(self.zeros(ctypes.sizeof(Worker)).data)
         self.work, self.tracking = worker.work, worker.tracking
         self.ops = self.zeros(program.ops.nbytes).view(OP)
@@ -97,6 +100,8 @@ class Runner:
         memory.textures_are_unknown = not (len(setting.textures) or self.program.plan.signature.execute)
         for seat, block in enumerate(self._blocks, number * len(self._blocks)):
             block.seat = seat
+        for region, cells in self._cells_of:
+            region.cells, region.begins_blank = cells * setting.follows_taints, setting.follows_taints
         worker.status = worker.cluster.live_blocks = self.tracking.global_taint = 0
         tracking.work_finding, tracking.memory_finding, tracking.work_reads_writes = 0, 0, False
         work.next = work.end = work.executed = 0
@@ -223,7 +228,7 @@ class Runner:
         region.is_writable = region.begins_blank = True
         if self.program.plan.tracks_taints or self.program.plan.runs_everything:
             region.cell_shift = self.program.plan.cell_shifts[space]
-            region.cells = self._cells(size * copies, region.cell_shift)
+            self._cells_of.append((region, self._cells(size * copies, region.cell_shift)))
 
     def _provide_tensor_memory(self, block: Block) -> None:
         (memory,) = self._records(TensorMemory, 1)

@@ -154,11 +154,6 @@ class AddressSpace:
         self._remove(allocation)
         self.tainted.discard(allocation.taints)
 
-    def back(self, allocation: Allocation, host: NDArray[np.uint8]) -> None:
-        """Puts other bytes of the same size behind an allocation."""
-        allocation.host = host
-        self._splice(self.row_of(allocation), 1, [allocation])
-
     def find(self, address: int, slack: int = 0) -> Allocation | None:
         """The allocation that holds the address, or else ends fewer than `slack` bytes before it."""
         index = bisect_right(self._addresses, address) - 1

@@ -20,7 +20,7 @@ from warpcount.engine.inputs.memory import Array
 from warpcount.engine.launch.outcome import Outcome, Prospect
 from warpcount.engine.launch.relocation import LAYOUTS, relocated
 from warpcount.engine.launch.repeats import Repeats
-from warpcount.engine.launch.sequence import LaunchSequence, Path
+from warpcount.engine.launch.sequence import LaunchSequence, NeedsRivals, Path
 from warpcount.engine.launch.variant import Variant
 from warpcount.engine.planning.options import Options
 from warpcount.engine.planning.plan import Plan
@@ -78,12 +78,14 @@ class LoadedKernel:
         if (alike := self.repeats.like(launch, options)) and (outcome := alike.run(launch.parameters)):
             return outcome
         variant, named = self._choose(launch, options)
-        rivals = self._paths_elsewhere(launch, options) if variant.addresses_may_steer else []
+        rivals = self._rivals(variant, launch, options)
         sequence = LaunchSequence(variant, launch, options, named, runtime)
         try:
             outcome = sequence.count(rivals)
         except NeedsExecution:
             return self.launch(launch, options._replace(execute=True), runtime)
+        except NeedsRivals:
+            return self.launch(launch, options, runtime)
         except BlocksConflict:
             return self.launch(launch, options._replace(threads=1), runtime)
         if sequence.repeat:
@@ -119,13 +121,23 @@ class LoadedKernel:
                 place = self._code.instructions[site].place
                 raise InputError(f"{place} reads a parameter past those given. Give more arguments, or wider ones.")
 
+    def _rivals(self, variant: Variant, launch: Launch, options: Options) -> list[Path | None] | None:
+        """A launch that is in doubt anyway needs none. If the last one was, this one is tried without."""
+        if not variant.addresses_may_steer:
+            return []
+        can_be_undone = options.keeps_memory and not (options.observer or options.host_grace)
+        if variant.had_findings and can_be_undone and not variant.program.calls_host:
+            return None
+        return self._paths_elsewhere(launch, options)
+
     def _paths_elsewhere(self, launch: Launch, options: Options) -> list[Path | None]:
         paths: list[Path | None] = []
+        may_lack_values = not options.execute
         options = options._replace(observer=None, execute=False, keeps_memory=False, logs_bytes=False)
         for layout in LAYOUTS:
             with relocated(launch, self._banks, self._module.memory, layout) as elsewhere:
                 try:
-                    paths.append(self._sequence(elsewhere, options).path())
+                    paths.append(self._sequence(elsewhere, options).path(follows_taints=may_lack_values))
                 except (KernelFault, InputError):
                     paths.append(None)
                 except NeedsExecution:  # it calls malloc, which cannot be undone

@@ -51,6 +51,10 @@ Path = NDArray[np.int64]
 """By instruction, the counters of the op that counts it."""
 
 
+class NeedsRivals(Exception):
+    """Nothing else has put the launch in doubt, so where its buffers lie matters. It has been undone."""
+
+
 class _Observed(Exception):
     """The observer has seen all that it wants."""
 
@@ -90,17 +94,22 @@ class LaunchSequence:
         self._checked = variant.race_checks.allowance(launch) if options.keeps_memory else 0
         if runtime:  # any access may race with a child
             self._checked = ALL_INSTRUCTIONS
+        self._follows_taints, self._lacks_rivals = True, False
         has_orders = options.keeps_memory and launch.blocks * math.prod(launch.block) > LANES
         self._may_settle = has_orders and not variant.program.calls_host and variant.orders.may_settle
 
-    def count(self, rivals: list[Path | None]) -> Outcome:
-        """`rivals` are the paths that it took with its buffers elsewhere."""
-        variant, options = self._variant, self._options
+    def count(self, rivals: list[Path | None] | None) -> Outcome:
+        """`rivals` are the paths that it took with its buffers elsewhere. With None, it may raise NeedsRivals."""
+        variant, options, self._lacks_rivals = self._variant, self._options, rivals is None
         deciding = self._regions.at(self._plan.deciding) if options.stands_alone else ()
         zeros = {buffer.name for buffer in deciding if buffer.is_all_zeros()}
         state = repeats.state_of(self._memory)
         with self._cleanup:
             tally = self._tally()
+            variant.had_findings = bool(findings.at_branches(self._runners))
+            if rivals is None and not variant.had_findings:
+                self._regions.free_logs(undoes=True)
+                raise NeedsRivals
             evidence = self._evidence(tally)
             if rivals and not evidence.findings:
                 found = addresses.finding(self._path(tally), rivals, variant.program.counters)
@@ -139,7 +148,8 @@ class LaunchSequence:
         self._regions.give_back()
         return outcome
 
-    def path(self) -> Path:
+    def path(self, follows_taints: bool) -> Path:
+        self._follows_taints = follows_taints
         with self._cleanup:
             return self._path(self._tally())
 
@@ -169,7 +179,7 @@ class LaunchSequence:
         if not self._options.keeps_memory:
             self._regions.protect(self._plan.written, self._cleanup)
         watched = {Place(Space.GLOBAL)} if self._runtime else self._variant.watched(bool(self._checked))
-        self._regions.track(watched, self._plan.cell_shifts[Space.GLOBAL])
+        self._regions.track(watched if self._follows_taints else set(), self._plan.cell_shifts[Space.GLOBAL])
         if self._options.keeps_memory:
             self._cleanup.callback(self._regions.free_logs)
         try:
@@ -241,7 +251,7 @@ class LaunchSequence:
                 each.restore()
 
     def _rehearse(self, order: rehearsal.Order, usual: int) -> list[rehearsal.Left] | None:
-        self._checked, whole = 0, Box((0, 0, 0), self._launch.clusters)
+        self._checked, self._follows_taints, whole = 0, False, Box((0, 0, 0), self._launch.clusters)
         with self._cleanup, suppress(KernelFault, InputError):
             try:
                 ended = self._run(
@@ -281,11 +291,12 @@ class LaunchSequence:
             min(options.budget or DEFAULT_BUDGET, MAX_BUDGET),
             logs_writes=options.keeps_memory,
             logs_reads=options.logs_bytes,
-            keeps_undo=self._may_settle or (options.threads != 1 and self._variant.may_need_undo),
+            keeps_undo=self._may_settle or self._lacks_rivals or (options.threads != 1 and self._variant.may_need_undo),
             forgives_stray_reads=options.forgives_stray_reads,
             clusters=self._launch.clusters,
             textures=self._memory.textures.rows,
             checked_instructions=self._checked,
+            follows_taints=self._follows_taints,
         )
         idle = self._variant.idle_runners(program, self._shape)
 

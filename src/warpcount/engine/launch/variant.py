@@ -39,6 +39,8 @@ class Variant:
         self.inheritance = Inheritance(plan.memo, self.assessor)
         self.summariser = Summariser(self.program, self.assessor)
         self.race_checks = RaceChecks(plan)
+        self.had_findings = False
+        """In its last launch, something doubtful reached a branch."""
         self.may_need_undo = plan.signature.execute and plan.reads_what_it_writes and not plan.blocks_interact
         self.driver_taints = {0: driver_taints(plan.banks)} if plan.reads_driver(Field.GRID_ID) else {}
         self.touched = plan.read | plan.written
