@@ -43,6 +43,8 @@ FLOORS = {
         "origins",
         "range_filters",
         "choice",
+        "counting",
+        "metrics",
         "attribution",
         "selection",
         "ledger",

@@ -8,8 +8,8 @@ import pytest
 from host.running import HERE, TOTAL, run
 
 from warpcount.analysis.sides import _of_program
+from warpcount.host.counting import Counting
 from warpcount.host.run import run_program
-from warpcount.host.session import Counting
 from warpcount.report.formats import render
 from warpcount.results.documents import decode_result
 

@@ -24,10 +24,10 @@ from warpcount.cli.options import (
     threads_option,
 )
 from warpcount.errors import InputError, KernelFault
-from warpcount.host.choice import Choice, metric_columns
+from warpcount.host.choice import Choice
+from warpcount.host.counting import Counting
 from warpcount.host.range_filters import range_filter
 from warpcount.host.run import are_sources, run_program
-from warpcount.host.session import Counting
 from warpcount.host.spool import Spool
 from warpcount.report.formats import format_of
 from warpcount.report.terminal import run as view
@@ -135,7 +135,11 @@ def command(
     context = click.get_current_context()
     # As with ncu, the `--` may be left out before arguments that do not look like options.
     files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or [words[0]]
-    columns = metric_columns(metrics)
+    columns = []
+    if metrics:
+        from warpcount.host.metrics import metric_columns  # which would hold up the program's start
+
+        columns = metric_columns(metrics)
     memory = memory or any(name.startswith("memory_") for name, _ in columns)
     time = time or any(name in (CYCLES, DURATION) for name, _ in columns)
     filters = (tuple(map(range_filter, texts)) for texts in (nvtx_include, nvtx_exclude))

@@ -14,7 +14,7 @@ ALLOCATOR_MBARRIER = 0x48
 """From CUDA 13 on. Earlier cubins have a symbol for it."""
 
 
-class Instruction(Record, frozen=True):
+class Instruction(Record, frozen=True, gc=False):
     """One SASS instruction of any generation."""
 
     address: int

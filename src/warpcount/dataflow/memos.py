@@ -69,7 +69,7 @@ class MemoFile:
 
     def __init__(self, code: KernelCode) -> None:
         self._code, self._has_news = code, False
-        self._key = storage.digest(storage.digest_of_sources(*_ANSWERING), _described(code))
+        self._key = storage.digest(version(), _described(code))
         stored = storage.recall(_SHELF, self._key)
         self._scopes: dict[Hashable, dict[Hashable, Any]] = pickle.loads(zstandard.decompress(stored)) if stored else {}
 
@@ -89,6 +89,10 @@ class MemoFile:
 
     def _note_news(self) -> None:
         self._has_news = True
+
+
+def version() -> str:
+    return storage.digest_of_sources(*_ANSWERING)
 
 
 def _described(code: KernelCode) -> bytes:

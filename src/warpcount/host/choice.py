@@ -1,20 +1,16 @@
-"""Which launches and metrics to report, chosen as Nsight Compute's options choose them."""
+"""Which launches to report, chosen as Nsight Compute's options choose them."""
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from warpcount.code.names import demangle, is_meant, plain_name
-from warpcount.engine.summary.rows import metrics_of
 from warpcount.errors import InputError
 from warpcount.host.origins import OpenRange
 from warpcount.host.range_filters import RangeFilter
-from warpcount.models.traffic import TrafficModel
-from warpcount.results.launch import TOTAL
 from warpcount.results.short_names import short_name
-from warpcount.results.timing import CYCLES, DURATION
 
 
 @dataclass(frozen=True)
@@ -40,20 +36,6 @@ class Choice:
 
     def takes(self, earlier_matches: int) -> bool:
         return self.skip <= earlier_matches and (self.count is None or earlier_matches < self.skip + self.count)
-
-
-def metric_columns(lists: Iterable[str]) -> list[tuple[str, str]]:
-    """For each name in the comma-separated lists, the metric that holds its value, and the name itself."""
-    known = [*metrics_of((), 0, TrafficModel.columns, {}), CYCLES, DURATION]
-    spellings = {"inst_executed": TOTAL}
-    for metric in known:
-        # A sum over the SMs' quarters is the sum over the SMs.
-        for spelling in (metric, metric.replace("smsp__", "sm__")):
-            spellings |= dict.fromkeys((spelling, spelling.removesuffix(".sum")), metric)
-    names = [name for text in lists for name in text.replace(",", " ").split()]
-    if unknown := [name for name in names if name not in spellings]:
-        raise InputError(f"warpcount does not count {unknown[0]}. Its metrics are {', '.join(known)}.")
-    return [(spellings[name], name) for name in names]
 
 
 @functools.lru_cache(maxsize=4096)

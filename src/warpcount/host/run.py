@@ -16,10 +16,9 @@ from warpcount.gpus.devices import Gpu, default_gpu, gpu_named
 from warpcount.gpus.timing import expected_error
 from warpcount.host import sources
 from warpcount.host.choice import Choice
+from warpcount.host.counting import Counting
 from warpcount.host.executable import check_program, has_device_code, why_not_followed
 from warpcount.host.ledger import Ledger
-from warpcount.host.server import Server
-from warpcount.host.session import Counting
 from warpcount.host.transport.tree import ProcessTree, started
 from warpcount.native.layout.channel import LogKind
 from warpcount.results.launch import Doubt, LaunchResult
@@ -64,6 +63,8 @@ def run_program(
         check_program(path, name)
         ledger = Ledger(choice or Choice(), on_launch, progress)
         with started(path, [invoked_as, *arguments], stdout) as processes:
+            from warpcount.host.server import Server  # the engine is imported while the program starts
+
             server = Server(name, device, processes, ledger, counting or Counting(), tree)
             server.on_first_call = lambda: shutil.rmtree(scratch)  # so that nothing is left if warpcount is killed
             server.serve()

@@ -8,15 +8,17 @@ from dataclasses import dataclass, field
 from warpcount.certainty import programs
 from warpcount.code.sources import SourceTree
 from warpcount.device.errors import CudaError, Explained
+from warpcount.engine.launch.kernel import get_ready
 from warpcount.errors import InputError
 from warpcount.gpus.devices import Gpu
 from warpcount.host import contexts
 from warpcount.host.calls import Call, StatusError, call_numbered
+from warpcount.host.counting import Counting
 from warpcount.host.executable import gpu_for
 from warpcount.host.launch_queue import LaunchQueue
 from warpcount.host.ledger import Ledger
 from warpcount.host.runtime_api.graphs.unsafe import forbid_if_unsafe
-from warpcount.host.session import Counting, Session
+from warpcount.host.session import Session
 from warpcount.host.transport.channel import ProgramEnded
 from warpcount.host.transport.process import Process
 from warpcount.host.transport.tree import ProcessTree
@@ -67,6 +69,8 @@ class Server:
         self._kin: list[_Kin] = []
 
     def serve(self) -> None:
+        call_numbered(InnerCall.LAUNCH)  # its imports, while the program is still starting
+        get_ready()
         for process in self._tree.callers():
             self._run_queues()
             if not process.is_closed:

@@ -2,7 +2,6 @@
 
 import itertools
 import time
-from dataclasses import dataclass
 from typing import TypeVar, cast
 
 from warpcount.certainty.streams import Clock
@@ -16,6 +15,7 @@ from warpcount.device.memory import Buffer
 from warpcount.device.modules import Function
 from warpcount.device.streams import Stream, Work
 from warpcount.gpus.devices import Gpu
+from warpcount.host.counting import Counting
 from warpcount.host.guards import Guards
 from warpcount.host.ledger import Block, Ledger
 from warpcount.host.origins import Origin, Origins
@@ -30,15 +30,6 @@ State = TypeVar("State")
 
 _STDOUT, _STDERR = 1, 2
 _MOST_HELD_TEXT = 8 << 20
-
-
-@dataclass(frozen=True)
-class Counting:
-    memory: bool = False
-    threads: int | None = None
-    budget: int | None = None
-    predicts_time: bool = False
-    counts_only: bool = False
 
 
 class Session:

@@ -56,7 +56,7 @@ def _abridged(value: object) -> str:
     return repr(value)
 
 
-class SourceLine(Record, frozen=True):
+class SourceLine(Record, frozen=True, gc=False):
     file: str
     line: int
 

@@ -7,9 +7,11 @@ from warpcount.certainty.assumptions import without_slow_paths
 from warpcount.certainty.footprints import Footprint
 from warpcount.certainty.unknowns import Arguments
 from warpcount.code.model import KernelCode
+from warpcount.dataflow import memos
 from warpcount.dataflow.dependence import Dependences
 from warpcount.dataflow.memos import MemoFile
 from warpcount.dataflow.slicing import Slicer
+from warpcount.engine.compile.jit import jit
 from warpcount.engine.execute.dispatch import BlocksConflict
 from warpcount.engine.execute.regions import holds_taints
 from warpcount.engine.execute.syscalls import DeviceRuntime, NeedsExecution
@@ -27,10 +29,18 @@ from warpcount.engine.planning.plan import Plan
 from warpcount.engine.planning.signature import Signature
 from warpcount.errors import InputError, KernelFault
 from warpcount.gpus.architectures import OLDEST_EXECUTED, architecture
+from warpcount.isa.registry import definitions
 from warpcount.isa.syntax import Constant
 
 _LOADED_CODE = 1 << 32
 """A debugger or profiler lists a kernel where it was loaded, which is above this."""
+
+
+def get_ready() -> None:
+    """Does now what the first launch of a process would have to."""
+    definitions()
+    jit()
+    memos.version()
 
 
 class LoadedKernel:
