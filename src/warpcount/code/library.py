@@ -272,12 +272,12 @@ class Library:
 
 
 def _decode_together(choices: Iterable[tuple[_Unit, list[str]]]) -> None:
-    codes: dict[str, list[bytes]] = {}
+    functions: dict[str, list[Iterator[list[int]]]] = {}
     for unit, names in choices:
         if isinstance(module := unit.module(), CubinModule):
-            codes.setdefault(module.arch, []).extend(module.plain_code(names))
-    for arch, alike in codes.items():
-        vocabulary_of(arch).learn(alike)
+            functions.setdefault(module.arch, []).append(module.plain_words(names))
+    for arch, alike in functions.items():
+        vocabulary_of(arch).learn(chain.from_iterable(alike))
 
 
 def _unit(module: Module, origin: str) -> _Unit:

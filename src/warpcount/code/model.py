@@ -44,8 +44,9 @@ class Instruction(Record, frozen=True, gc=False):
 
     @property
     def text(self) -> str:
-        guard = f"@{self.guard} " if self.guard else ""
-        return f"{guard}{self.mnemonic} {', '.join(self.operands)}".rstrip()
+        text = ".".join((self.opcode, *self.modifiers)) if self.modifiers else self.opcode
+        text = f"{text} {', '.join(self.operands)}".rstrip()
+        return f"@{self.guard} {text}" if self.guard else text
 
     @property
     def place(self) -> str:

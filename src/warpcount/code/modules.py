@@ -3,7 +3,7 @@
 import math
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from warpcount.code.listed import ListedFunction
 from warpcount.code.listing import read_listing
 from warpcount.code.model import ALLOCATOR_MBARRIER, DEVICE_RUNTIME, KernelCode, ModuleData
 from warpcount.code.plain import is_plain, link_plain
+from warpcount.code.raw import split_words
 from warpcount.code.spills import spills
 from warpcount.code.variables import Variables
 from warpcount.code.vocabulary import vocabulary_of
@@ -75,8 +76,8 @@ class CubinModule:
         """Whether it is read from its bytes, with no listing."""
         return not self._linked and is_plain(self.cubin, self.cubin.functions[name])
 
-    def plain_code(self, names: Iterable[str]) -> list[bytes]:
-        return [self.cubin.code(self.cubin.functions[name]) for name in names if self.is_plain(name)]
+    def plain_words(self, names: Iterable[str]) -> Iterator[list[int]]:
+        return (split_words(self.cubin.code(self.cubin.functions[name])) for name in names if self.is_plain(name))
 
     def listed(self, name: str) -> ListedFunction:
         """One section as nvdisasm prints it."""
@@ -201,11 +202,11 @@ class CubinModule:
     def _from_bytes(self, function: Function) -> _Stored | None:
         if not self.is_plain(function.name):
             return None
-        vocabulary, code = vocabulary_of(self.arch), self.cubin.code(function)
-        if not (decoded := vocabulary.read(code)):
-            vocabulary.learn(self.plain_code(self.cubin.functions) if self._start_covers_all() else [code])
-            decoded = vocabulary.read(code)
-        linked = link_plain(self.cubin, function, decoded) if decoded else None
+        vocabulary, words = vocabulary_of(self.arch), split_words(self.cubin.code(function))
+        if not (decoded := vocabulary.read(words)):
+            vocabulary.learn(self.plain_words(self.cubin.functions) if self._start_covers_all() else [words])
+            decoded = vocabulary.read(words)
+        linked = link_plain(self.cubin, function, words, decoded) if decoded else None
         return _Stored(linked, (function.name,), None) if linked else None
 
     def _from_listing(self, function: Function) -> _Stored:

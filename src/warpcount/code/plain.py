@@ -13,7 +13,6 @@ from warpcount.code.linking import Linked
 from warpcount.code.model import Instruction
 from warpcount.code.slots import CONTROL_MASK, WIDE_CONTROL_AT
 from warpcount.code.templates import Decoded
-from warpcount.code.vocabulary import split
 from warpcount.toolchain.disassembler import OLDEST_IN_WHEEL
 
 _JUMP_TABLE = struct.Struct("<III")
@@ -34,13 +33,13 @@ def is_plain(cubin: Cubin, function: Function) -> bool:
     )
 
 
-def link_plain(cubin: Cubin, function: Function, decoded: list[Decoded]) -> Linked | None:
+def link_plain(cubin: Cubin, function: Function, words: list[int], decoded: list[Decoded]) -> Linked | None:
     """None if anything is unusual or damaged. A listing then decides."""
-    code, inner = cubin.code(function), sorted(cubin.called_inside(function))
+    inner = sorted(cubin.called_inside(function))
     spills, jumps = cubin.spill_offsets(function), _jump_tables(cubin, function)
     if spills is None or jumps is None:
         return None
-    inside = range(0, len(code), INSTRUCTION_BYTES)
+    inside = range(0, function.section.size, INSTRUCTION_BYTES)
     relative = {
         address: address + int(each.operands[-1], 16)
         for address, each in zip(inside, decoded, strict=True)
@@ -49,7 +48,7 @@ def link_plain(cubin: Cubin, function: Function, decoded: list[Decoded]) -> Link
     named = [*dict(inner), *spills, *jumps, *(target for table in jumps.values() for target in table)]
     if len(dict(inner)) < len(inner) or not all(address in inside for address in (*named, *relative.values())):
         return None
-    instructions = _instructions(code, decoded, [(0, ""), *inner])
+    instructions = _instructions(words, decoded, [(0, ""), *inner])
 
     def amend(address: int, **changes: object) -> None:
         index = address // INSTRUCTION_BYTES
@@ -65,15 +64,15 @@ def link_plain(cubin: Cubin, function: Function, decoded: list[Decoded]) -> Link
     return Linked(tuple(instructions), _padding(instructions), starts)
 
 
-def _instructions(code: bytes, decoded: list[Decoded], owners: list[tuple[int, str]]) -> list[Instruction]:
-    encodings = [int.from_bytes(word, "little") for word in split(code)]
+def _instructions(words: list[int], decoded: list[Decoded], owners: list[tuple[int, str]]) -> list[Instruction]:
     instructions = []
-    for (start, owner), (end, _) in pairwise([*owners, (len(code), "")]):
+    for (start, owner), (end, _) in pairwise([*owners, (INSTRUCTION_BYTES * len(words), "")]):
         span = slice(start // INSTRUCTION_BYTES, end // INSTRUCTION_BYTES)
-        rows = zip(range(start, end, INSTRUCTION_BYTES), decoded[span], encodings[span], strict=True)
+        controls = [word >> WIDE_CONTROL_AT & CONTROL_MASK for word in words[span]]
+        rows = zip(range(start, end, INSTRUCTION_BYTES), decoded[span], words[span], controls, strict=True)
         instructions += [
-            Instruction(at, opcode, modifiers, operands, guard, bits, bits >> WIDE_CONTROL_AT & CONTROL_MASK, (), owner)
-            for at, (opcode, modifiers, operands, guard, _), bits in rows
+            Instruction(address, one.opcode, one.modifiers, one.operands, one.guard, word, control, (), owner)
+            for address, one, word, control in rows
         ]
     return instructions
 

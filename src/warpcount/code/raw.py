@@ -1,5 +1,6 @@
 """Ask nvdisasm about bare 16-byte instructions, which may come from any number of kernels."""
 
+import struct
 from collections.abc import Iterable
 
 from warpcount.code.fields import INSTRUCTION_BYTES
@@ -14,12 +15,19 @@ _GROUP_BITS, _CONTROL_FLOW = 0x1E0, 0x140
 """Only opcodes of this group hold code addresses."""
 
 
+def split_words(code: bytes) -> list[int]:
+    return [high << 64 | low for low, high in struct.iter_unpack("<QQ", code)]
+
+
+def join_words(words: Iterable[int]) -> bytes:
+    return b"".join([word.to_bytes(INSTRUCTION_BYTES, "little") for word in words])
+
+
 def decode_raw(words: Iterable[int], arch: str) -> dict[int, Decoded]:
     """In one start. A word that it prints nothing for is left out, and one that it refuses is a ToolError."""
     shown = shown_words(words)
-    code = b"".join(word.to_bytes(INSTRUCTION_BYTES, "little") for word in shown)
     decoded: dict[int, Decoded] = {}
-    for digits, text in _LINE.findall(disassemble_raw(require("nvdisasm"), code, arch)):
+    for digits, text in _LINE.findall(disassemble_raw(require("nvdisasm"), join_words(shown), arch)):
         address = int(digits, 16)
         word, statement = shown[address // INSTRUCTION_BYTES], parse_statement(text.rstrip())
         if statement is None:

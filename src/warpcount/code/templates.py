@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -29,7 +28,7 @@ _PLACEHOLDER = re.compile(r"\{([A-Za-z]\w*)\}")
 _ALL_FIELDS = FIELDS | REUSE_FIELDS
 
 
-class Decoded(NamedTuple):
+class Decoded(msgspec.Struct, frozen=True, gc=False, array_like=True):
     opcode: str
     modifiers: tuple[str, ...]
     operands: tuple[str, ...]

@@ -1,19 +1,18 @@
 """What each 16-byte instruction of an architecture says. Equal instructions are decoded once, whatever their kernel."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import filterfalse
 
 import msgspec
 
 from warpcount import storage
-from warpcount.code.fields import INSTRUCTION_BYTES
-from warpcount.code.raw import decode_raw
+from warpcount.code.raw import decode_raw, join_words
 from warpcount.code.templates import Decoded, Templates
 from warpcount.toolchain.tools import ToolError, require
 
-_SHELF = "instructions-1"
+_SHELF = "instructions-2"
 _MOST_KEPT = 1 << 19
 """More than this are forgotten, which bounds the memory that a long session keeps."""
 
@@ -22,51 +21,54 @@ class Vocabulary:
     """The shipped templates decode what they can. nvdisasm is asked about the rest, and its answers are cached."""
 
     def __init__(self, arch: str) -> None:
-        self._arch, self._templates = arch, Templates(arch)
-        self._by_template: dict[bytes, Decoded | None] = {}
-        self._by_nvdisasm: dict[bytes, Decoded] = {}
+        self._arch, self._by_template = arch, _ByTemplate(Templates(arch))
+        self._by_nvdisasm: dict[int, Decoded] = {}
 
-    def read(self, code: bytes) -> list[Decoded] | None:
-        """None if it has to `learn` the code first."""
-        words = split(code)
+    def read(self, words: Sequence[int]) -> list[Decoded] | None:
+        """None if it has to `learn` them first."""
+        if all(decoded := list(map(self._by_template.__getitem__, words))):
+            return decoded  # type: ignore[return-value]
         if not self._recall(self._rare(words)):
             return None
-        by_template, by_nvdisasm = self._by_template, self._by_nvdisasm
-        return [by_template[word] or by_nvdisasm[word] for word in words]
+        return [known or self._by_nvdisasm[word] for known, word in zip(decoded, words, strict=True)]
 
-    def learn(self, codes: Iterable[bytes]) -> None:
+    def learn(self, functions: Iterable[Sequence[int]]) -> None:
         """In one start of nvdisasm at most. If that refuses an instruction, nothing is learnt."""
-        rare = [each for each in map(self._rare, map(split, codes)) if not self._recall(each)]
-        words = {int.from_bytes(word, "little"): word for word in set().union(*rare) - self._by_nvdisasm.keys()}
-        with contextlib.suppress(ToolError):
-            answers = decode_raw(words, self._arch) if words else {}
-            self._by_nvdisasm |= {words[bits]: decoded for bits, decoded in answers.items()}
-        for each in rare:
-            if self._by_nvdisasm.keys() >= each:
-                stored = msgspec.msgpack.encode({word: self._by_nvdisasm[word] for word in each})
-                storage.remember(_SHELF, self._key(each), stored)
+        rare = list(filterfalse(self._recall, map(self._rare, functions)))
+        if missing := set().union(*rare) - self._by_nvdisasm.keys():
+            with contextlib.suppress(ToolError):
+                self._by_nvdisasm |= decode_raw(missing, self._arch)
+        for words in filter(self._holds, rare):
+            storage.remember(_SHELF, self._key(words), msgspec.msgpack.encode([self._by_nvdisasm[w] for w in words]))
 
-    def _rare(self, words: list[bytes]) -> set[bytes]:
+    def _rare(self, words: Sequence[int]) -> list[int]:
         """Those that no template fits."""
-        known, decode = self._by_template, self._templates.decode
-        if len(known) > _MOST_KEPT:
-            known.clear()
-        for word in set(words).difference(known):
-            known[word] = decode(int.from_bytes(word, "little"))
-        return set(filterfalse(known.__getitem__, words))
+        return list(dict.fromkeys(filterfalse(self._by_template.__getitem__, words)))
 
-    def _recall(self, rare: set[bytes]) -> bool:
+    def _holds(self, rare: list[int]) -> bool:
+        return all(map(self._by_nvdisasm.__contains__, rare))
+
+    def _recall(self, rare: list[int]) -> bool:
         """Whether nvdisasm has been asked about them all, now or in an earlier run."""
-        if not self._by_nvdisasm.keys() >= rare and (stored := storage.recall(_SHELF, self._key(rare))):
-            self._by_nvdisasm |= msgspec.msgpack.decode(stored, type=dict[bytes, Decoded])
-        return self._by_nvdisasm.keys() >= rare
+        if self._holds(rare):
+            return True
+        if stored := storage.recall(_SHELF, self._key(rare)):
+            self._by_nvdisasm.update(zip(rare, msgspec.msgpack.decode(stored, type=list[Decoded]), strict=True))
+        return stored is not None
 
-    def _key(self, words: set[bytes]) -> str:
-        return require("nvdisasm").key(self._arch, b"".join(sorted(words)))
+    def _key(self, rare: list[int]) -> str:
+        return require("nvdisasm").key(self._arch, join_words(rare))
 
 
-def split(code: bytes) -> list[bytes]:
-    return [code[at : at + INSTRUCTION_BYTES] for at in range(0, len(code), INSTRUCTION_BYTES)]
+class _ByTemplate(dict[int, Decoded | None]):
+    def __init__(self, templates: Templates) -> None:
+        self._decode = templates.decode
+
+    def __missing__(self, word: int) -> Decoded | None:
+        if len(self) > _MOST_KEPT:
+            self.clear()
+        decoded = self[word] = self._decode(word)
+        return decoded
 
 
 @cache

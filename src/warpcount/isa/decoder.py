@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from warpcount.code.model import Instruction
@@ -38,6 +39,9 @@ Filling = RegisterName | int | Constant | Symbol | TableSlot
 """What one instruction has in a slot of its form."""
 
 
+_SHAPE = attrgetter("shape")
+
+
 class Step(NamedTuple):
     """An instruction ready to run, or one part of a large one."""
 
@@ -56,10 +60,10 @@ class Step(NamedTuple):
 def decode(instruction: Instruction, arch: Architecture, fold_guard: bool = False) -> list[Step]:
     """Never fails: what has no meaning gets a form with a `refusal`. Forms that steer always fold their guard."""
     definitions()
-    pieces = [(instruction.modifiers, instruction.operands)]
     try:
-        if instruction.opcode in SPLITTERS:
-            pieces = SPLITTERS[instruction.opcode](*pieces[0])
+        if instruction.opcode not in SPLITTERS:
+            return [_decode(instruction, instruction.modifiers, instruction.operands, arch, fold_guard)]
+        pieces = SPLITTERS[instruction.opcode](instruction.modifiers, instruction.operands)
         return [_decode(instruction, modifiers, operands, arch, fold_guard) for modifiers, operands in pieces]
     except (Unsupported, ValueError, OverflowError) as problem:
         parsed = [parse_operand(text) for text in (*instruction.operands, instruction.guard or "PT")]
@@ -108,11 +112,11 @@ def _decode(
     instruction: Instruction, modifiers: tuple[str, ...], texts: tuple[str, ...], arch: Architecture, fold: bool
 ) -> Step:
     parsed = list(map(parse_operand, texts))
-    shapes = tuple([operand.shape for operand in parsed])
+    shapes = tuple(map(_SHAPE, parsed))
     chosen = _selector_positions(instruction.opcode, modifiers, shapes)
     selectors = tuple([(at, int(str(parsed[at].data[0]), 0)) for at in chosen]) if chosen else ()
     parsed.append(parse_operand(instruction.guard or "PT"))
-    if KIND_LETTERS[parsed[-1].shape.kind] != "p":
+    if instruction.guard and KIND_LETTERS[parsed[-1].shape.kind] != "p":
         raise Unsupported(f"the guard @{instruction.guard}")
     form = _trace(instruction.opcode, modifiers, shapes, selectors, arch, None)
     if instruction.guard and (fold or form.control):

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeGuard
 
+from msgspec import Struct
+
 from warpcount.ir.operations import RegisterFile
 
 Kind = Literal["R", "UR", "P", "UP", "B", "zero", "true", "immediate", "constant", "symbol", "name", "address"]
@@ -16,7 +18,7 @@ def is_register(kind: Kind) -> TypeGuard[RegisterFile]:
     return kind in ("R", "UR", "P", "UP")
 
 
-class Shape(NamedTuple):
+class Shape(Struct, frozen=True, cache_hash=True):
     kind: Kind
     marks: str = ""
     """Of `-`, `~`, `!` and `|`."""
@@ -49,6 +51,9 @@ class Parsed(NamedTuple):
     """One for each part of an address; otherwise one."""
 
 
+_IMMEDIATE = Shape("immediate")
+_SHAPES: dict[Shape, Shape] = {}
+"""One object for each, which makes them quick to compare."""
 _MARKED = re.compile(r"([-~!]*)(\|?)(.*?)\2((?:\.\w+)*)")
 _NUMBER = re.compile(r"[-+]?(0x[0-9a-fA-F]{1,16}|\d+(\.\d*)?(e[-+]?\d+)?|INF|[QS]?NAN)")
 _REGISTER = re.compile(r"(U?[RP]|B)(\d{1,3})")
@@ -59,9 +64,16 @@ _HEX = re.compile(r"-?0x[0-9a-f]{1,8}")
 
 @lru_cache(maxsize=1 << 16)
 def parse_operand(text: str) -> Parsed:
+    if text.startswith("0x") and _NUMBER.fullmatch(text):
+        return Parsed(_IMMEDIATE, (text,))
+    shape, data = _parse(text)
+    return Parsed(_SHAPES.setdefault(shape, shape), data)
+
+
+def _parse(text: str) -> Parsed:
     text = text.replace(".reuse", "").strip()
     if _NUMBER.fullmatch(text):
-        return Parsed(Shape("immediate"), (text,))
+        return Parsed(_IMMEDIATE, (text,))
     if symbol := _SYMBOL.fullmatch(text):
         return Parsed(Shape("symbol"), (Symbol(symbol[2], int(symbol[3] or "0", 16), 32 * (symbol[1] == "32@hi")),))
     marked = _MARKED.fullmatch(text)

@@ -28,7 +28,7 @@ class BankConflict(Record, frozen=True):
     registers: tuple[str, ...]
 
 
-class IssueRow(Record, frozen=True):
+class IssueRow(Record, frozen=True, gc=False):
     address: int
     opcode: str
     text: str

@@ -104,11 +104,12 @@ def assemble(ptx: bytes, arch: str, flags: Sequence[str] = ()) -> Build:
     """Turn PTX into SASS, as the driver does when a program has none for its GPU."""
     ptxas = require("ptxas")
     # ptxas refuses bytes beyond ASCII even in a comment, and this is how a path has them.
-    ptx = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % ord(byte[0]), ptx)
+    if not ptx.isascii():
+        ptx = re.sub(rb"[\x80-\xff]", lambda byte: b"\\%03o" % ord(byte[0]), ptx)
     options = [f"-arch={arch}", "-v", *(flag for flag in flags if flag != "-g")]
-    if "-g" in flags or re.search(rb"^\s*\.target[^\n]*\bdebug\b", ptx, re.MULTILINE):
+    if "-g" in flags or (b"debug" in ptx and re.search(rb"^\s*\.target[^\n]*\bdebug\b", ptx, re.MULTILINE)):
         options = [*(option for option in options if not option.startswith("-O")), "-g"]
-    elif re.search(rb"^\s*\.loc\s", ptx, re.MULTILINE):
+    elif re.search(rb"\.loc\s", ptx) and re.search(rb"^\s*\.loc\s", ptx, re.MULTILINE):
         options.append("-lineinfo")
 
     def make() -> bytes:

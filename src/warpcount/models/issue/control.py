@@ -10,6 +10,7 @@ _KEPLER_STALL = 0x20
 _NO_BARRIER = 7
 
 
+@functools.lru_cache(maxsize=1 << 15)
 def decode(bits: int, arch: Architecture) -> Control:
     return _kepler(bits) if arch.generation == "Kepler" else _since_maxwell(bits)
 
@@ -25,7 +26,6 @@ def starts_a_pair(control: Control, arch: Architecture) -> bool:
     return arch.generation in ("Maxwell", "Pascal") and control.stall == 0 and not control.yields
 
 
-@functools.cache
 def _kepler(bits: int) -> Control:
     """Other bytes leave the wait to the hardware, as for a texture barrier."""
     if bits == _KEPLER_PAIR:
@@ -33,7 +33,6 @@ def _kepler(bits: int) -> Control:
     return Control(bits, stall=bits & 0x1F if bits & 0xE0 == _KEPLER_STALL else None)
 
 
-@functools.lru_cache(maxsize=1 << 14)
 def _since_maxwell(bits: int) -> Control:
     write, read = bits >> 5 & 7, bits >> 8 & 7
     return Control(

@@ -1,8 +1,9 @@
 """Puts the issue model together for one kernel, with or without a launch."""
 
 import math
+import operator
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from warpcount.code.model import KernelCode
 from warpcount.dataflow.flow import FlowGraph
@@ -39,7 +40,7 @@ def model_issue(
         threads, shared = threads or code.needs.threads, shared or code.needs.dynamic_shared
     block = threads or (math.prod(code.required_block) if code.required_block else code.max_threads) or USUAL_THREADS
     fit = occupancy(gpu, block, code.registers or model.registers_named(), (code.shared or 0) + shared, code.barriers)
-    one_pass = model.counts((index, 1) for index in model.body)
+    one_pass = model.counts(model.body)
     executed = {row.address: row.inst_executed for row in launch.instructions} if launch else None
     doubts = launch.doubts if launch else ()
     return KernelIssue(
@@ -66,18 +67,21 @@ class _Model:
         self._steps: Sequence[Step] = steps_of(code, arch)
         self._pairing: Pairing = pair_up(self._steps, code.padding, arch)
         self.body = [index for index, step in enumerate(self._steps) if step.instruction.address not in code.padding]
+        self._starts_pair = list(map(self._pairing.firsts.__contains__, range(len(self._steps))))
+        self._stalls = [(step.control.stall or 0) if step.control else 0 for step in self._steps]
+        self._has_conflict = [1 if step.reads.conflicts else 0 for step in self._steps]
+        self._without_bits = {index for index, step in enumerate(self._steps) if step.control is None}
 
-    def counts(self, weights: Iterable[tuple[int, int]]) -> IssueCounts:
-        """For the instructions with these indices, each executed so many times."""
-        instructions = pairs = stalls = conflicts = 0
-        has_bits = True
-        for index, weight in weights:
-            step = self._steps[index]
-            instructions += weight
-            pairs += weight * (index in self._pairing.firsts)
-            conflicts += weight * bool(step.reads.conflicts)
-            stalls += weight * ((step.control.stall or 0) if step.control else 0)
-            has_bits &= step.control is not None
+    def counts(self, indices: Sequence[int], weights: Sequence[int] | None = None) -> IssueCounts:
+        """For the instructions with these indices, each executed so many times, or else once."""
+
+        def total(amounts: Sequence[int]) -> int:
+            chosen = map(amounts.__getitem__, indices)
+            return sum(chosen if weights is None else map(operator.mul, chosen, weights))
+
+        instructions = len(indices) if weights is None else sum(weights)
+        pairs, stalls, conflicts = total(self._starts_pair), total(self._stalls), total(self._has_conflict)
+        has_bits = self._without_bits.isdisjoint(indices)
         is_known = self._chooser == "nobody" or (self._chooser == "compiler" and has_bits)
         return IssueCounts(
             instructions,
@@ -90,29 +94,30 @@ class _Model:
 
     def rows(self, executed: dict[int, int] | None) -> Iterator[IssueRow]:
         firsts = self._pairing.firsts if self._chooser == "compiler" else frozenset()
+        reasons, padding = self._pairing.reasons, self._code.padding
         for index, step in enumerate(self._steps):
-            instruction = step.instruction
-            yield IssueRow(
-                address=instruction.address,
-                opcode=instruction.opcode,
-                text=instruction.text,
-                pipe=step.pipe,
-                read_cycles=step.reads.cycles,
-                conflicts=step.reads.conflicts,
-                reused=step.reads.reused,
-                control=step.control,
-                pair="first" if index in firsts else "second" if index - 1 in firsts else None,
-                unpaired_because=self._pairing.reasons.get(index, ""),
-                inst_executed=None if executed is None else executed.get(instruction.address, 0),
-                padding=instruction.address in self._code.padding,
-                source=instruction.source[-1] if instruction.source else None,
+            instruction, reads = step.instruction, step.reads
+            yield IssueRow(  # by position, which is quicker
+                instruction.address,
+                instruction.opcode,
+                step.text,
+                step.pipe,
+                reads.cycles,
+                reads.conflicts,
+                reads.reused,
+                step.control,
+                "first" if index in firsts else "second" if index - 1 in firsts else None,
+                reasons.get(index, ""),
+                None if executed is None else executed.get(instruction.address, 0),
+                instruction.address in padding,
+                instruction.source[-1] if instruction.source else None,
             )
 
     def loops(self) -> Iterator[IssueLoop]:
         for loop in FlowGraph(self._code).loops:
             indices = sorted(index for block in loop.blocks for index in block.sites)
             first, last = self._steps[indices[0]].instruction, self._steps[indices[-1]].instruction
-            counts = self.counts((index, 1) for index in indices)
+            counts = self.counts(indices)
             yield IssueLoop(first.address, last.address, loop.depth, counts, last.source[-1] if last.source else None)
 
     def weigh(self, launch: LaunchResult, gpu: Gpu, fit: Occupancy) -> LaunchIssue:
@@ -130,7 +135,7 @@ class _Model:
             certainty=launch.certainty,
             gpu=gpu.name,
             sms_used=sms_used(launch, gpu),
-            counts=self.counts((index, row.inst_executed) for index, row in rows.items()),
+            counts=self.counts(list(rows), [row.inst_executed for row in rows.values()]),
             pipes=dict(pipes.most_common()),
             cycle_bound=bounds[0].cycles,
             bound_by=bounds[0].resource,
@@ -152,7 +157,7 @@ class _Model:
             yield f"{arch.name} never issues pairs: only compute capabilities 2.1 to 6.x do."
         if not arch.register_banks:
             yield f"{arch.generation} has no control bits, and no rule for its register banks is known."
-        elif any(self._steps[index].control is None for index in self.body):
+        elif not self._without_bits.isdisjoint(self.body):
             unknown = (
                 "pairs, stalls, yields and barriers" if self._chooser == "compiler" else "stalls, yields and barriers"
             )

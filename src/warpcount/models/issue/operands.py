@@ -1,10 +1,12 @@
 """The registers that an instruction reads and writes, as its opcode declares them."""
 
+from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from warpcount.code.model import Instruction
 from warpcount.gpus.architectures import Architecture
-from warpcount.ir.operations import RegisterSlot
 from warpcount.isa.decoder import decode
 
 
@@ -16,7 +18,7 @@ class Source(NamedTuple):
     """With `.reuse`."""
 
 
-class Operands(NamedTuple):
+class Operands(Struct, frozen=True, gc=False):
     sources: tuple[Source, ...]
     reads: tuple[str, ...]
     writes: tuple[str, ...]
@@ -26,17 +28,28 @@ class Operands(NamedTuple):
 def declared_operands(instruction: Instruction, arch: Architecture) -> Operands | None:
     """None for an instruction with no known meaning."""
     sources: list[Source] = []
-    writes: list[str] = []
+    reads: tuple[str, ...] = ()
+    writes: tuple[str, ...] = ()
     for form, fillings, _ in decode(instruction, arch):
         if form.refusal:
             return None
         for number, (words, port) in form.uses.items():
-            slot, filling = form.slots[number], fillings[number]
-            assert isinstance(slot, RegisterSlot) and isinstance(filling, tuple) and isinstance(filling[1], int)
-            registers = tuple(range(filling[1], filling[1] + words))
+            first: int = fillings[number][1]  # type: ignore[assignment, index]
             if port is None:
-                writes += (f"R{register}" for register in registers)
+                writes += _names(first, words)
             else:
-                sources.append(Source(port, registers, ".reuse" in instruction.operands[slot.operand]))
-    reads = (f"R{register}" for source in sources for register in source.registers)
-    return Operands(tuple(sorted(sources)), tuple(reads), tuple(writes))
+                operand = instruction.operands[form.slots[number].operand]  # type: ignore[union-attr]
+                sources.append(_source(port, first, words, ".reuse" in operand))
+                reads += _names(first, words)
+    sources.sort()
+    return Operands(tuple(sources), reads, writes)
+
+
+@cache
+def _source(port: int, first: int, words: int, marked: bool) -> Source:
+    return Source(port, tuple(range(first, first + words)), marked)
+
+
+@cache
+def _names(first: int, words: int) -> tuple[str, ...]:
+    return tuple(f"R{register}" for register in range(first, first + words))

@@ -1,6 +1,7 @@
 """The pipe that each instruction goes down, and how wide the pipes are."""
 
-from warpcount.code.model import Instruction
+from functools import lru_cache
+
 from warpcount.gpus.architectures import Architecture
 from warpcount.isa.registry import Pipe, definitions
 from warpcount.models.issue import undeclared
@@ -9,12 +10,12 @@ ARITHMETIC = ("fma", "fp16", "alu")
 """The 32-bit pipes of fixed latency, which read their registers as they issue."""
 
 
-def pipe_of(instruction: Instruction, arch: Architecture) -> Pipe:
-    opcode = instruction.opcode
+@lru_cache(maxsize=1 << 12)
+def pipe_of(opcode: str, modifiers: tuple[str, ...], arch: Architecture) -> Pipe:
     if opcode == "I2I" and arch.converts_integers_in_xu:
         return "xu"
     if declared := definitions().get(opcode):
-        return next((one for one in declared if set(one.required) <= set(instruction.modifiers)), declared[0]).pipe
+        return next((one for one in declared if set(one.required) <= set(modifiers)), declared[0]).pipe
     return undeclared.PIPES.get(opcode) or ("uniform" if opcode.startswith("U") else "other")
 
 
