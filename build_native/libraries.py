@@ -25,7 +25,7 @@ _RUNTIME = [
     "-fvisibility=hidden",
     "-fno-semantic-interposition",
 ]
-_TUNINGS = {"baseline": [], "avx2": ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]}
+_TUNINGS = {"baseline": [], "avx2": ["-mavx2", "-mbmi", "-mbmi2", "-mf16c", "-mpopcnt"]}
 _AVX512 = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 
 

@@ -58,3 +58,18 @@ def test_doubt_reaches_only_the_sums_of_its_row_and_column(row, column, is_doubt
     path.write_text(listing(lines, "sm_90"))
     result = warpcount.load(path).kernel().count(1, 32, [])
     assert result.certainty == ("schedule-dependent" if is_doubtful else "exact")
+
+
+def test_the_largest_sum_of_32_products(tmp_path):
+    """All of A and B is 1.875, whose aligned products overflow 32 bits together."""
+    lines = [
+        *(f"MOV R{register}, 0x3f3f3f3f" for register in range(4, 10)),
+        "QMMA.16832.F32.E4M3.E4M3 R12, R4, R8, RZ",
+        "LDC.64 R2, c[0x0][0x380]",
+        "STG.E desc[UR4][R2.64], R12",
+        "EXIT",
+    ]
+    path, total = tmp_path / "product.sass", np.zeros(1, "f4")
+    path.write_text(listing(lines, "sm_120"))
+    warpcount.load(path).kernel().run(1, 32, [total])
+    assert total[0] == 32 * 1.875**2

@@ -127,7 +127,7 @@ class Body:
 
     def _write_registers(self, lanes: str) -> None:
         """A chunk is read in full before it is written, and predicates are read first and written last."""
-        vectors, text = self.vectors, self.text
+        vectors = self.vectors
         rows = [write for write in self.recipe.writes if write.value.type is not BOOL]
         flags = [write for write in self.recipe.writes if write.value.type is BOOL]
         is_lanewise = not any(needs_whole_warp(value) for value in self.recipe.values)
@@ -138,7 +138,11 @@ class Body:
         else:
             masks = [vectors.mask(write.value) for write in flags]
             for chunks in ([chunk] for chunk in vectors.chunks) if in_step else [vectors.chunks]:
-                self._write_chunks(rows, list(chunks), lanes)
+                self.write_chunks(rows, list(chunks), lanes)
+        self.write_flags(flags, masks, lanes)
+
+    def write_flags(self, flags: list[Write], masks: list[str], lanes: str) -> None:
+        vectors, text = self.vectors, self.text
         for write, mask in zip(flags, masks, strict=True):
             place = vectors.register(write.target)
             if not write.uniform:
@@ -147,7 +151,7 @@ class Body:
                 mask = text.value(f"xor i32 {old}, {changed}")
             text.do(f"store i32 {mask}, ptr {place}")
 
-    def _write_chunks(self, rows: list[Write], chunks: list[Chunk], lanes: str) -> None:
+    def write_chunks(self, rows: list[Write], chunks: list[Chunk], lanes: str) -> None:
         vectors, text, type = self.vectors, self.text, self.vectors.type(U32)
         computed = [(write, chunk, vectors.emit(write.value, chunk)) for chunk in chunks for write in rows]
         for write, chunk, vector in computed:
@@ -168,7 +172,7 @@ class Body:
         chunk = text.value(f"load i64, ptr {counter}")
         for write, variable in zip(flags, sums, strict=True):
             text.change("or", variable, self.vectors.part_of_mask(write.value, chunk))
-        self._write_chunks(rows, [chunk], lanes)
+        self.write_chunks(rows, [chunk], lanes)
         following = text.value(f"add i64 {chunk}, 1")
         text.do(f"store i64 {following}, ptr {counter}")
         text.leave_if(text.value(f"icmp ult i64 {following}, {len(self.vectors.chunks)}"), top)

@@ -8,7 +8,9 @@ from functools import cache
 import llvmlite.binding as llvm
 
 from warpcount import storage
-from warpcount.engine.compile.fusion import Member, fused_module
+from warpcount.engine.compile.coalescing import GATHER
+from warpcount.engine.compile.composition import Member
+from warpcount.engine.compile.fusion import fused_module
 from warpcount.engine.compile.handlers import compact_module, handler_module, handler_symbol
 from warpcount.engine.compile.vectors import symbol_of
 from warpcount.ir.recipes import Recipe
@@ -45,7 +47,7 @@ class Jit:
         self.compact: dict[int, CompactHandler] = {}
         """By address."""
         self._lock = threading.Lock()
-        for symbol in map(symbol_of, (*Action, *Routine)):
+        for symbol in (GATHER, *map(symbol_of, (*Action, *Routine))):
             llvm.add_symbol(symbol, library.address_of(symbol))
 
     def handler(self, symbol: str, recipe_of: Callable[[str], Recipe]) -> int:
@@ -65,10 +67,8 @@ class Jit:
         return address
 
     def fused(self, members: tuple[Member, ...]) -> int:
-        recipes = {handler_symbol(member.recipe): member.recipe for member in members}
-        for own in recipes:  # it leaves by their own handlers
-            self.optimised(own, recipes.__getitem__)
-        symbol = f"fused_{storage.digest(*(f'{handler_symbol(member.recipe)}{member.slots}' for member in members))}"
+        self.optimised(handler_symbol(members[0].recipe), lambda _: members[0].recipe)  # which it may leave by
+        symbol = f"fused_{storage.digest(*(f'{handler_symbol(member.recipe)}{member[1:]}' for member in members))}"
         return self._load(symbol, lambda: self._compile(fused_module(members, symbol, self.width)))
 
     def _load(self, symbol: str, make: Callable[[], bytes]) -> int:
@@ -95,7 +95,6 @@ class Jit:
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
         passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
         passes.run(module, llvm.create_pass_builder(self._machine, llvm.create_pipeline_tuning_options(speed_level=2)))
         code: bytes = self._machine.emit_object(module)
         return code

@@ -1,6 +1,10 @@
 """Writes LLVM IR as text."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
+
+_RARELY = ', !prof !{!"branch_weights", i32 1, i32 2000}'
 
 
 class FunctionText:
@@ -46,10 +50,20 @@ class FunctionText:
         self.do(f"br label %{label}")
         self.begin(label)
 
-    def leave_if(self, condition: str, label: str) -> None:
+    def leave_if(self, condition: str, label: str, is_rare: bool = False) -> None:
         staying = self.new_label()
-        self.do(f"br i1 {condition}, label %{label}, label %{staying}")
+        self.do(f"br i1 {condition}, label %{label}, label %{staying}{_RARELY * is_rare}")
         self.begin(staying)
+
+    @contextmanager
+    def only_if(self, condition: str) -> Iterator[None]:
+        """The code inside is kept out of the way of the rest."""
+        inside, after = self.new_label(), self.new_label()
+        self.leave_if(condition, inside, is_rare=True)
+        self.go(after)
+        self.flow_into(inside)
+        yield
+        self.flow_into(after)
 
     def declare(self, header: str) -> None:
         self._declarations.add(f"declare {header}")

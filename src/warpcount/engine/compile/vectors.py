@@ -43,7 +43,7 @@ def needs_whole_warp(value: Value) -> bool:
     return isinstance(value.op, CrossLane | Permute | Call | Access)
 
 
-def offset_in_row(register: Register) -> int:
+def _offset_in_row(register: Register) -> int:
     """In bytes from the register that its slot names."""
     return register.word * ROW + register.is_taint * TAINT_OFFSET
 
@@ -77,7 +77,7 @@ class Vectors(Lanewise):
     def register(self, value: Value, chunk: Chunk = 0) -> str:
         row = self.text.value(f"zext i32 {self.slot(value.register.slot)} to i64")
         part = self.text.value(f"mul i64 {chunk}, {4 * self.width}")
-        return self.pointer("%registers", row, offset_in_row(value.register), part)
+        return self.pointer("%registers", row, _offset_in_row(value.register), part)
 
     def load_register(self, value: Value, chunk: Chunk, volatile: bool = False) -> str:
         place = self.register(value, chunk)
@@ -136,8 +136,11 @@ class Vectors(Lanewise):
                 self._emitted[value, chunk] = self._lanewise(value, chunk)
         return self._emitted[value, chunk]
 
-    def access(self, value: Value) -> list[list[str]]:
-        """The chunks of each word that a load gives."""
+    def has(self, value: Value, chunk: Chunk) -> bool:
+        return (value, chunk) in self._emitted
+
+    def access(self, value: Value) -> None:
+        """A load or store that is not left to a routine."""
         raise NotImplementedError
 
     def _scratch(self, rows: str, row: int, chunk: int) -> str:
@@ -206,7 +209,7 @@ class Vectors(Lanewise):
             case Call():
                 self._results[value] = self._call(value.op, value.args)
             case _:
-                self._results[value] = self.access(value)
+                self.access(value)
         return [""] * len(self.chunks)
 
     def _in_memory(self, value: Value) -> str:

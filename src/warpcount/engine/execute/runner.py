@@ -135,7 +135,10 @@ class Runner:
             self._take_handlers()
 
     def zeros(self, size: int) -> NDArray[np.uint8]:
-        """They live as long as the runner, on cache lines that no other thread's stores keep taking away."""
+        """They live as long as the runner, on cache lines that no other thread's stores keep taking away.
+
+        At least a line follows them, which a handler's load from shared memory may reach into.
+        """
         whole = lazy_zeros(size + 2 * _LINE_PAIR)
         aligned = whole[-whole.ctypes.data % _LINE_PAIR :][:size]
         self._owned[aligned.ctypes.data] = aligned
@@ -183,7 +186,7 @@ class Runner:
         code.addresses, code.writers = program.linked.addresses.ctypes.data, program.linked.writers.ctypes.data
         code.site_count = len(program.linked.addresses)
         code.steering = program.linked.steering.ctypes.data if program.plan.has_waits else 0
-        code.initial_taints = program.linked.initial_taints.ctypes.data
+        code.initial_taints, code.breaks = program.linked.initial_taints.ctypes.data, program.breaks.ctypes.data
         code.register_rows, code.special_rows[:] = len(program.rows), program.special_rows
 
     def _describe_policy(self) -> None:

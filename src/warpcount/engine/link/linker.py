@@ -11,17 +11,15 @@ from numpy.typing import NDArray
 from warpcount.certainty.launches import writer_numbers
 from warpcount.certainty.registers import tracked_recipe
 from warpcount.dataflow.flow import Block
-from warpcount.engine.compile.fusion import Member
 from warpcount.engine.link.events import accesses_recipe
 from warpcount.engine.link.ops import OpList, RelocatableOps, number_registers
 from warpcount.engine.planning.observers import Interest
 from warpcount.engine.planning.plan import Plan
 from warpcount.ir.forms import Control, Form
-from warpcount.ir.operations import TableSlot
 from warpcount.ir.recipes import Recipe, plain_recipe
 from warpcount.ir.routines import Action
 from warpcount.isa.decoder import RegisterName, Step, guard_of
-from warpcount.isa.syntax import Constant, Symbol
+from warpcount.isa.syntax import Constant
 from warpcount.native.layout.code import ALL_LANES, INSTRUCTION_BYTES
 from warpcount.native.layout.memory import Steering
 
@@ -70,7 +68,8 @@ class Linker:
         self._jumps: list[tuple[int, int]] = []
         self._op_at: dict[int, int] = {}
         self._uncounted = 0
-        self._unguarded: dict[int, Step] = {}
+        self.unguarded: dict[int, int] = {}
+        """The step of each op that always runs in all the active lanes."""
         self.counters = np.zeros(len(instructions), np.intp)
         self.guards: dict[int, int] = {}
         self.event_ops: dict[int, list[int]] = defaultdict(list)
@@ -93,15 +92,6 @@ class Linker:
             writer_numbers(plan.slicer),
             np.array([plan.unset_registers.get(register, 0) for register in self.rows], np.uint32),
         )
-
-    def members(self) -> dict[int, Member]:
-        """Of the ops that always run in all the active lanes."""
-        members = {}
-        for op, step in self._unguarded.items():
-            slots = zip(step.fillings, self.op_list.drafts[op].slots, strict=False)
-            fixed = tuple(None if isinstance(given, Constant | Symbol | TableSlot) else word for given, word in slots)
-            members[op] = Member(plain_recipe(step.form), fixed)
-        return members
 
     def before_all(self) -> None:
         """Lets a subclass put ops where each warp begins."""
@@ -181,7 +171,7 @@ class Linker:
             return self._add_tracked(tracked_recipe, site, step)
         op = self.op_list.add(_recipe(plain_recipe, step.form), site, step.fillings)
         if not self._instructions[site].guard:
-            self._unguarded[op] = step
+            self.unguarded[op] = index
         return op
 
     def _add_tracked(self, make: Callable[[Form, tuple[int, ...]], Recipe], site: int, step: Step) -> int:

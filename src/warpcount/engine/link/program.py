@@ -16,7 +16,7 @@ from warpcount.engine.planning.plan import Plan
 from warpcount.ir.recipes import Recipe
 from warpcount.ir.routines import Action
 from warpcount.isa.syntax import Symbol
-from warpcount.native.layout.code import Count, Special
+from warpcount.native.layout.code import Breaks, Count, Special
 
 
 class Program:
@@ -29,6 +29,7 @@ class Program:
         self.ops = relocated_ops(linked.ops, list(map(self._address_of, linked.ops.handlers)), module)
         self.revision = 0
         """Rises when an op gets a faster handler."""
+        self.breaks = np.zeros(len(linked.addresses), Breaks)
         self.warmup = Warmup(self.ops, self.counters, self._recipe_of)
         self.functions = np.array([linked.function_ops.get(name, -1) for name in module.functions], np.int32)
         self.special_rows = [self.rows.get(("SR", f"SR_{special.name.replace('_', '.')}"), -1) for special in Special]
@@ -42,7 +43,7 @@ class Program:
 
     @cached_property
     def _hotspots(self) -> Hotspots:
-        return Hotspots(self.ops, self._linker.members(), self.counters)
+        return Hotspots(self.ops, self.plan.dependences, self._linker.unguarded, self.counters, self.breaks)
 
     @cached_property
     def _linker(self) -> Linker:

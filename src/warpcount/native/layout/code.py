@@ -56,6 +56,7 @@ class Window(Structure):
     start: U64
     span: U64
     host: Annotated[int, Pointer("uint8_t")]
+    last_read: U64  # the host address of the op's last load, from which it guesses the next
 
 
 @record
@@ -72,6 +73,14 @@ class Op(Structure):
 
 
 @record
+class Breaks(Structure):
+    """The lanes whose address a load has been seen not to derive from that of the lane before."""
+
+    of_same: U32  # by repeating it
+    of_following: U32  # by going on from it
+
+
+@record
 class Code(Structure):
     """A linked kernel."""
 
@@ -85,6 +94,7 @@ class Code(Structure):
     function_count: U64
     writers: Annotated[int, Pointer("const uint8_t")]  # the number under which each instruction's writes are logged
     steering: Annotated[int, Pointer("const uint8_t")]  # by instruction, or null if the kernel has no waits
+    breaks: Annotated[int, Pointer("Breaks")]  # by instruction, for all workers. Only speed rests on them
     register_rows: S64
     initial_taints: Annotated[int, Pointer("const uint32_t")]  # of each row
     special_rows: Annotated[Array, c_int64 * len(Special)]  # or -1 where the kernel does not read it

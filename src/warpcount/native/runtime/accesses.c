@@ -23,6 +23,10 @@ INLINE bool find_common_base(const Worker *worker, const Op *op, uint32_t lanes,
          start + (most - least) + size <= op->window.span;
 }
 
+INLINE void gather(Row *restrict rows, uintptr_t base, const uint32_t *lows, uint32_t size) {
+  for (uint32_t lane = 0; lane < LANES; ++lane) read_lane((const uint8_t *)(base + lows[lane]), size, rows, lane);
+}
+
 INLINE void load_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
   const uint32_t *lows = worker->scratch.arguments[LOW_ROW];
   Row *results = worker->scratch.results;
@@ -37,13 +41,27 @@ INLINE void load_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, u
       read_lane(host, size, results, lane);
     }
   } else if (lanes == ALL_LANES) {
-    for (uint32_t lane = 0; lane < LANES; ++lane) read_lane((uint8_t *)(base + lows[lane]), size, results, lane);
+    gather(results, base, lows, size);
   } else {
     FOR_BITS(lane, lanes) read_lane((uint8_t *)(base + lows[lane]), size, results, lane);
   }
 }
 
+// For a handler that has checked the addresses. `host` is where the least of the low words leads.
+EXPORT void gather_lanes(Row *rows, const uint8_t *host, const uint32_t *lows, uint32_t least, uint32_t size) {
+  FOR_SIZE(size, gather(rows, (uintptr_t)host - least, lows, SIZE))
+}
+
+// Hot code is compiled for the patterns that its loads have had.
+INLINE void note_breaks(const Worker *worker, const Op *op, uint32_t size) {
+  Breaks *breaks = &worker->code.breaks[op->site];
+  uint32_t of_same = ~following_lanes(worker, 0), of_following = ~following_lanes(worker, size);
+  if (of_same & ~breaks->of_same) __atomic_fetch_or(&breaks->of_same, of_same, __ATOMIC_RELAXED);
+  if (of_following & ~breaks->of_following) __atomic_fetch_or(&breaks->of_following, of_following, __ATOMIC_RELAXED);
+}
+
 ROUTINE(load, uint32_t space, uint32_t size) {
+  if (lanes == ALL_LANES) note_breaks(worker, op, size);
   if (worker->tracking.is_checking) {
     check_load(worker, op, lanes, space, size);
     return;
@@ -65,10 +83,6 @@ INLINE void store_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, 
     return;
   }
   log_store(worker, op, lanes, space, size, hosts);
-  if (size == 4 && lanes == ALL_LANES && hosts[LANES - 1] == hosts[0] + ROW - 4 && is_coalesced(worker, size)) {
-    memcpy(hosts[0], data, ROW);
-    return;
-  }
   enum { HALF = LANES / 2, STARTS_OF_HALVES = 1 | 1 << HALF };
   if (size == 4 && lanes == ALL_LANES && is_in_window &&
       (following_lanes(worker, size) | STARTS_OF_HALVES) == ALL_LANES &&

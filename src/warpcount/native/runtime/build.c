@@ -1,11 +1,17 @@
 // What the loader asks before it uses a build.
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include "runtime.h"
 
 EXPORT const char *const sources_digest = SOURCES_DIGEST;
 
 EXPORT int cpu_has_avx2(void) {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  unsigned unused, features;
+  bool has_f16c = __get_cpuid(1, &unused, &unused, &features, &unused) && features & bit_F16C;
+  return has_f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
 #else
   return 0;
 #endif

@@ -19,15 +19,6 @@ INLINE uint64_t address_in(const Worker *worker, uint32_t lane, uint32_t space) 
   return high | (uint32_t)(rows[LOW_ROW][lane] + rows[OFFSET_ROW][0]);
 }
 
-// Whether all 32 addresses follow one another.
-INLINE bool is_coalesced(const Worker *worker, uint32_t size) {
-  const Row *rows = worker->scratch.arguments;
-  uint32_t differs = rows[LOW_ROW][LANES - 1] < rows[LOW_ROW][0];
-  for (uint32_t lane = 0; lane < LANES; ++lane)
-    differs |= (rows[LOW_ROW][lane] - lane * size - rows[LOW_ROW][0]) | (rows[HIGH_ROW][lane] ^ rows[HIGH_ROW][0]);
-  return !differs;
-}
-
 INLINE uint32_t true_space(uint32_t space, uint64_t address) {
   if (space != SPACE_GENERIC) return space == SPACE_MBARRIER ? SPACE_CLUSTER : space;
   return address >> 32 == SHARED_WINDOW ? SPACE_CLUSTER : address >> 32 == LOCAL_WINDOW ? SPACE_LOCAL : SPACE_GLOBAL;
@@ -119,7 +110,7 @@ INLINE bool holds(const uint8_t *host, uint32_t size, const Row *rows, uint32_t 
   return true;
 }
 
-// The lanes whose address is just after that of the lane before.
+// The lanes whose address is `size` bytes after that of the lane before.
 INLINE uint32_t following_lanes(const Worker *worker, uint32_t size) {
   const uint32_t *low = worker->scratch.arguments[LOW_ROW], *high = worker->scratch.arguments[HIGH_ROW];
   uint32_t found = 0;

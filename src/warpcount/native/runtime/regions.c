@@ -109,6 +109,6 @@ uint8_t *locate(Worker *worker, Op *op, uint32_t space, uint64_t address, uint32
   if (intent & READS && !region->is_read) region->is_read = true;
   if (space == SPACE_LOCAL) return local_memory_of(worker, lane) + offset;  // no window, since each lane has its own
   if (intent & READS && inherits_taints(region)) note_read(worker, op, region, offset, size, &first, &end);
-  op->window = (Window){address - offset + first, end - first, region->host + first};
+  op->window = (Window){address - offset + first, end - first, region->host + first, 0};
   return region->host + offset;
 }

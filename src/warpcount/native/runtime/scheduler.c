@@ -133,12 +133,17 @@ static void give_warp_a_turn(Worker *worker, Block *block) {
   note_progress_or_stall(worker);
 }
 
-static void give_block_a_turn(Worker *worker) {
-  Cluster *cluster = &worker->cluster;
+INLINE uint32_t next_block(const Cluster *cluster) {
+  if (cluster->block_count == 1) return 0;
   uint32_t runnable = 0;
   FOR_BITS(rank, cluster->live_blocks)
     runnable |= (uint32_t)(cluster->blocks[rank].live_warps != cluster->blocks[rank].waiting_warps) << rank;
-  uint32_t rank = next_in_turn(runnable ? runnable : cluster->live_blocks, cluster->next_block);
+  return next_in_turn(runnable ? runnable : cluster->live_blocks, cluster->next_block);
+}
+
+static void give_block_a_turn(Worker *worker) {
+  Cluster *cluster = &worker->cluster;
+  uint32_t rank = next_block(cluster);
   Block *block = &cluster->blocks[rank];
   if (block != worker->turn.block) {  // a window may lie in the other block's shared memory
     for (int64_t index = 0; index < worker->code.op_count; ++index) worker->code.ops[index].window.span = 0;

@@ -9,7 +9,7 @@
 
 #include "memory.h"
 
-enum { LINE = 128, PAGE = 4096, CHUNK = 1 << 16, WINDOW_LINES = 32 };
+enum { LINE = 32, PAGE = 4096, CHUNK = 1 << 16, WINDOW_LINES = 128 };
 enum { UNSAVED, SAVING, SAVED };
 
 // An entry is the block's number, whether only atomics wrote it, and the writer.
@@ -98,33 +98,60 @@ INLINE bool claim_if_unwritten(Entry *units, uint64_t count, Entry entry) {
   return !any;
 }
 
-// Gives a mask of the run's accesses that conflict with an earlier write.
+// Two lines at once, since an atomic instruction takes longer than all the rest.
+INLINE bool claim_pair_if_unwritten(Entry *lines, Entry entry) {
+  return !((uintptr_t)lines % 8) && !*(uint64_t *)lines &&
+         __sync_bool_compare_and_swap((uint64_t *)lines, 0, (uint64_t)entry << 32 | entry);
+}
+
+// Bytes [at, end) are part of a line. Gives the conflicts as `log_run` does, for a run from `start`.
+static uint32_t log_units(const Map *map, uint64_t start, uint64_t at, uint64_t end, uint32_t size_shift, Entry entry) {
+  Entry *line = &map->lines[at / LINE], old = *line;
+  uint32_t conflicting = 0;
+  if (old != MIXED) {
+    for (uint64_t unit = 0; old && unit < (uint64_t)LINE >> map->shift; ++unit)
+      map->units[(at / LINE * LINE >> map->shift) + unit] = old;
+    *line = MIXED;
+  }
+  if (claim_if_unwritten(&map->units[at >> map->shift], (end - at + (1 << map->shift) - 1) >> map->shift, entry))
+    return 0;
+  for (uint64_t byte = at; byte < end; byte += 1 << map->shift) {
+    Entry *unit = &map->units[byte >> map->shift], was = *unit, now = merged(was, entry);
+    if (conflicts(was, entry)) conflicting |= accesses_at(byte - start, byte - start + 1, size_shift);
+    if (was != now) *unit = now;
+  }
+  return conflicting;
+}
+
+INLINE void note_page(const Worker *worker, const Region *region, const WriteLog *log, const Map *map, uint64_t at) {
+  if (worker->memory.keeps_undo && log == &region->log) save_page(region, map, at / PAGE);
+  if (map->chunks[at / CHUNK]) return;
+  map->chunks[at / CHUNK] = true;
+  // To read a new page first would cost a second fault, which interrupts all the other threads.
+  for (uint64_t byte = at / CHUNK * CHUNK; byte < MIN(at / CHUNK * CHUNK + CHUNK, region->span); byte += CHUNK / 2)
+    __atomic_fetch_or(&map->lines[byte / LINE], 0, __ATOMIC_RELAXED);
+}
+
+// Gives a mask of the run's accesses that conflict with an earlier write. It is shorter than a page.
 static uint32_t log_run(Worker *worker, Region *region, WriteLog *log, uint64_t start, uint64_t end,
                         uint32_t size_shift, Entry entry) {
   if (!log->map && !log->is_incomplete) make_map(worker, region, log);
   Map map = map_of(region, log);
+  if (!map.lines) return 0;
+  note_page(worker, region, log, &map, start);
+  note_page(worker, region, log, &map, end - 1);
   uint32_t conflicting = 0;
-  for (uint64_t at = start, part; map.lines && at < end; at += part) {
+  for (uint64_t at = start, part; at < end; at += part) {
     Entry *line = &map.lines[at / LINE], old = *line;
     part = MIN(end - at, LINE - at % LINE);
     if (old == entry) continue;
-    if (worker->memory.keeps_undo && log == &region->log) save_page(region, &map, at / PAGE);
-    if (!map.chunks[at / CHUNK]) map.chunks[at / CHUNK] = true;
-    if (part == LINE && old != MIXED) {
+    if (part < LINE || old == MIXED) {
+      conflicting |= log_units(&map, start, at, at + part, size_shift, entry);
+    } else if (end - at >= 2 * LINE && claim_pair_if_unwritten(line, entry)) {
+      part = 2 * LINE;
+    } else {
       old = __atomic_exchange_n(line, merged(old, entry), __ATOMIC_RELAXED);
       if (old == MIXED || conflicts(old, entry)) conflicting |= accesses_at(at - start, at + part - start, size_shift);
-      continue;
-    }
-    if (old != MIXED) {
-      for (uint64_t unit = 0; old && unit < (uint64_t)LINE >> map.shift; ++unit)
-        map.units[(at / LINE * LINE >> map.shift) + unit] = old;
-      *line = MIXED;
-    }
-    if (claim_if_unwritten(&map.units[at >> map.shift], (part + (1 << map.shift) - 1) >> map.shift, entry)) continue;
-    for (uint64_t byte = at; byte < at + part; byte += 1 << map.shift) {
-      Entry *unit = &map.units[byte >> map.shift], was = *unit, now = merged(was, entry);
-      if (conflicts(was, entry)) conflicting |= accesses_at(byte - start, byte - start + 1, size_shift);
-      if (was != now) *unit = now;
     }
   }
   return conflicting;
