@@ -63,7 +63,7 @@ int main(int, char **argv) {
   increment<<<1, 32>>>(values, 32);
   printf("%f\n", seconds([&] {
     for (int launch = 0; launch < n; ++launch)
-      varied ? increment<<<1 + launch % 7, 64>>>(values, launch % 61) : increment<<<1, 32>>>(values, 32);
+      varied ? increment<<<1 + launch % 7, 64>>>(values, launch % 61) : increment<<<1, 64>>>(values, launch % 64);
   }));
 }
 """
@@ -90,14 +90,14 @@ def tiny_launches(source: Path) -> None:
     run(source, "same", 1)  # fills the caches
     start_up = run(source, "same", 1).cpu
     for label, kind, launches, options in (
-        ("equal launches", "same", 10_000, ()),
-        ("equal launches saved as JSON", "same", 2_000, ("-o", "counts.json")),
-        ("launches with different counts", "varied", 2_000, ()),
+        ("launches with changing arguments", "same", 100_000, ()),
+        ("such launches saved as JSON", "same", 2_000, ("-o", "counts.json")),
+        ("launches with changing grids and arguments", "varied", 2_000, ()),
         ("launches, each with a live allocation of its own", "allocations", 2_000, ()),
     ):
         few, many = (run(source, kind, count, options=options) for count in (launches, 10 * launches))
         each, cpu_each = 1e6 * few.timed / launches, 1e6 * (few.cpu - start_up) / launches
-        print(f"{launches:,} {label}: {each:.0f} us each ({cpu_each:.0f} us of CPU)")
+        print(f"{launches:,} {label}: {each:.1f} us each ({cpu_each:.1f} us of CPU)")
         print(
             f"  ten times as many: {many.cpu / few.cpu:.1f}x the CPU time, {many.mib / few.mib:.2f}x the memory "
             f"({few.mib:.0f} to {many.mib:.0f} MiB)"

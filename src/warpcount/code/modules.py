@@ -4,8 +4,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 import msgspec
 
@@ -210,7 +209,7 @@ class CubinModule:
         return _Stored(linked, (function.name,), None) if linked else None
 
     def _from_listing(self, function: Function) -> _Stored:
-        key = self._tool.key(_reader_digest(), self._digest, function.name)
+        key = self._tool.key(storage.digest_of_sources("code"), self._digest, function.name)
         if encoded := storage.recall("kernels", key):
             return msgspec.json.decode(encoded, type=_Stored)
         stored = self._link(function)
@@ -291,9 +290,3 @@ def _spills(cubin: Cubin, functions: Sequence[Function]) -> tuple[int, int] | No
             return None
         stores, loads = stores + spilled[0], loads + spilled[1]
     return stores, loads
-
-
-@cache
-def _reader_digest() -> str:
-    """Parsed kernels are cached, and must not outlive the code that parsed them."""
-    return storage.digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from warpcount.certainty.footprints import Footprint, Part
 from warpcount.certainty.ranges import BLANK, ByteTaints
-from warpcount.device.memory import Memory, Origin
+from warpcount.device.memory import Memory
 from warpcount.device.modules import Function
 from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.launch.outcome import Outcome, Prospect
@@ -116,13 +116,9 @@ class Deferred:
 
     def _can_wait(self, function: Function, launch: Launch, options: Options, prospect: Prospect) -> bool:
         """Not if its effects could be seen, or its inputs changed, without a call that passes through here."""
-        memory = self._memory
         if not prospect.is_complete or function.code.changes_driver_state or launch.workspace or options.logs_bytes:
             return False
-        if memory.address_space.textures.addresses or not memory.visible.keys().isdisjoint(prospect.footprint.named):
-            return False
-        buffers = (memory.buffers.get(held.address) for held in prospect.allocations)
-        return not any(buffer and buffer.origin == Origin.MAPPED for buffer in buffers)
+        return self._memory.sees_all_uses_of(prospect.footprint.named)
 
     def _execute_now(
         self, function: Function, launch: Launch, options: Options, prospect: Prospect, run: Run

@@ -2,7 +2,7 @@
 
 import enum
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -105,6 +105,7 @@ class Memory:
         """To be called before anything but a launch reads those bytes."""
         self.visible: dict[ByteTaints, Buffer] = {}
         """Those that the host can read and write without a call."""
+        self._mapped: set[ByteTaints] = set()
         self.used = 0
         """Bytes of device memory."""
         self._numbers = itertools.count(1)
@@ -130,13 +131,21 @@ class Memory:
         return buffer
 
     def map(self, name: str, address: int, data: NDArray[np.uint8]) -> Buffer:
-        return self._add(name, address, data, Kind.DEVICE, Origin.MAPPED)
+        buffer = self._add(name, address, data, Kind.DEVICE, Origin.MAPPED)
+        self._mapped.add(buffer.allocation.taints)
+        return buffer
+
+    def sees_all_uses_of(self, allocations: Collection[ByteTaints]) -> bool:
+        """Not if the host, a texture or a second mapping could reach one with no work that names it."""
+        is_exposed = any(one in self.visible or one in self._mapped for one in allocations)
+        return not is_exposed and not self.address_space.textures.addresses
 
     def free(self, buffer: Buffer) -> None:
         self.address_space.unmap(buffer.allocation)
         self.host_doubt.freed(buffer.allocation.taints)
         del self.buffers[buffer.address]
         self.visible.pop(buffer.allocation.taints, None)
+        self._mapped.discard(buffer.allocation.taints)
         self.races.freed(buffer.allocation.taints)
         self.used -= _device_bytes(buffer)
         if buffer.origin in (Origin.ALLOCATED, Origin.VARIABLE):

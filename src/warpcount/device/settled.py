@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from warpcount.certainty.footprints import Footprint
 from warpcount.certainty.ranges import ByteTaints
-from warpcount.device.memory import Memory, Origin
+from warpcount.device.memory import Memory
 from warpcount.device.modules import Function
 from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.launch.outcome import Outcome
@@ -42,11 +42,7 @@ class Settled:
             footprint = function.load().prospect(launch, options).footprint
             footprint = footprint._replace(named=(), writes=())
         touched = frozenset({*footprint.named, *(part.taints for part in footprint.reads + footprint.writes)})
-        # The host, a texture's settings or a second mapping could change what it reads, unseen.
-        is_in_sight = touched.isdisjoint(memory.visible) and not memory.address_space.textures.addresses
-        if not is_in_sight or function.load().plan(launch, options).reads_what_it_writes:
-            return
-        if not any(buffer.origin == Origin.MAPPED for buffer in memory.buffers.values()):
+        if memory.sees_all_uses_of(touched) and not function.load().plan(launch, options).reads_what_it_writes:
             if len(self._kept) == _MOST_KEPT:
                 del self._kept[next(iter(self._kept))]
             self._kept[function, launch, options] = _Kept(outcome, touched, state_of(memory.address_space))

@@ -59,7 +59,8 @@ class Variant:
     @cached_property
     def can_repeat(self) -> bool:
         """Whether one call of the native runtime is all that a brief launch takes."""
-        return not (self.program.calls_host or self.plan.polls or self.points_to_parameters or self.addresses_may_steer)
+        needs_python = self.program.calls_host or self.plan.has_waits
+        return not (needs_python or self.points_to_parameters or self.addresses_may_steer)
 
     @cached_property
     def course_reader(self) -> CourseReader:
