@@ -21,6 +21,11 @@ KERNEL gathered(const int *places, const float *in, float *out) { out[INDEX] = i
 
 KERNEL tallied(int *sums, int mask) { atomicAdd(sums + (INDEX & mask), threadIdx.x); }
 
+KERNEL bounded(const float *in, float *out, int rows) {
+  if (INDEX >= rows) return;
+  for (int i = 0; i < 64; i++) out[INDEX] += in[INDEX * 64 + i];
+}
+
 KERNEL across_grid(int *out) {
   out[INDEX] = 1;
   cooperative_groups::this_grid().sync();

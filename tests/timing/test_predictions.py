@@ -33,6 +33,12 @@ def test_a_what_if_names_its_line_and_gains_what_the_mend_does(kernel, name, kin
     assert best.speedup > 2
 
 
+def test_a_few_busy_blocks_are_found_among_many_that_exit_at_once(kernel):
+    tight, loose = (kernel("bounded").time(grid, 256, [None, None, 1024], what_ifs=False) for grid in (4, 128))
+    assert loose.metrics[CYCLES] == pytest.approx(tight.metrics[CYCLES], rel=0.02)
+    assert "The last 124 blocks exit at once" in loose.notes[0]
+
+
 def test_addresses_from_a_buffer_need_its_data(kernel):
     gathered, count = kernel("gathered"), 1 << 20
     with pytest.raises(warpcount.InputError, match="argument 0"):

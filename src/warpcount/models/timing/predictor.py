@@ -42,13 +42,15 @@ class Predictor:
         collector, gpu = self._collector, self._gpu
         options = self._for_tracing(options)
         per_sm = occupancy_of(self.code, launch.block, launch.shared, gpu.name)[1].blocks_per_sm
-        words, touched = self._size_of_block(launch, options)
-        sample = sampling.choose(launch.blocks, launch.warps_per_block, words, gpu.sms, per_sm)
-        nearness = self._nearness(launch, options, max(gpu.sms * per_sm, gpu.l2_bytes // max(touched, 1)))
+        busy, words, touched = self._size_of_work(launch, options)
+        sample = sampling.choose(busy, launch.warps_per_block, words, gpu.sms, per_sm)
+        nearness = self._nearness(launch, options, busy, max(gpu.sms * per_sm, gpu.l2_bytes // max(touched, 1)))
         roles = dict.fromkeys((0, launch.blocks - 1), 0) | dict.fromkeys(sample.blocks, TraceRole.SAMPLE)
         with self._tracing(launch, options, roles, sample.most_words) as traces:
             sites = np.frombuffer(bytearray(collector.sites), Site)
-            replay = Replay(gpu, self.timing, sites, traces, sample, launch.blocks, self._l1_bytes(launch, per_sm))
+            replay = Replay(
+                gpu, self.timing, sites, traces, sample, busy, self._l1_bytes(launch, per_sm), launch.blocks - busy
+            )
             replay.share_lines(residence, nearness)
             if (sites["unit"] == Unit.TENSOR).any() or self._has_warpgroup_products:
                 replay = replace(replay, clock=self._clock(replay.run(), launch))
@@ -67,17 +69,24 @@ class Predictor:
         executes = self._collector.needs_execution
         return options._replace(observer=self._collector, execute=executes, keeps_memory=False, threads=1)
 
-    def _size_of_block(self, launch: Launch, options: Options) -> tuple[float, int]:
-        """The words of its traces, and the bytes that it touches."""
-        pilots = dict.fromkeys(sampling.pilots(launch.blocks), TraceRole.SAMPLE)
+    def _size_of_work(self, launch: Launch, options: Options) -> tuple[int, float, int]:
+        """The blocks that work, and for a typical one the words of its traces and the bytes that it touches."""
+        words, touched = self._sizes(launch, options, sampling.pilots(launch.blocks))
+        busy = sampling.busy_blocks(launch.blocks, words, lambda blocks: self._sizes(launch, options, blocks)[0])
+        if busy < launch.blocks:
+            words, touched = self._sizes(launch, options, sampling.pilots(busy))
+        return busy, sum(words) / len(words), touched
+
+    def _sizes(self, launch: Launch, options: Options, blocks: list[int]) -> tuple[list[float], int]:
+        pilots = dict.fromkeys(blocks, TraceRole.SAMPLE)
         with self._tracing(launch, options, pilots, _PILOT_WORDS // launch.warps_per_block) as (_, warps, reaches):
             stretch = 1 + warps["dropped"] / np.maximum(warps["instructions"], 1)
             touched = LINE * reaches["new_lines"].sum() * stretch.mean()
-            return (warps["length"] * stretch).sum() / len(pilots), int(touched) // len(pilots)
+            return (warps["length"] * stretch).sum(axis=1).tolist(), int(touched) // len(pilots)
 
-    def _nearness(self, launch: Launch, options: Options, furthest: int) -> NDArray[Any]:
+    def _nearness(self, launch: Launch, options: Options, busy: int, furthest: int) -> NDArray[Any]:
         """The reaches of one block, held against its neighbours up to so many blocks away."""
-        subject, others = sampling.neighbours(launch.grid, furthest)
+        subject, others = sampling.neighbours(sampling.first_blocks(launch.grid, busy), furthest)
         roles = {other: TraceRole.NEARBY | TraceRole.ADJACENT * (abs(other - subject) == 1) for other in others}
         roles[subject] = TraceRole.SUBJECT
         with self._tracing(launch, options, roles, _NEIGHBOUR_WORDS // launch.warps_per_block, briefly=True) as traces:

@@ -1,12 +1,15 @@
 """Which blocks are simulated, and on how many SMs, so that the cost does not grow with the grid."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 EFFORT = 1_200_000
 """The words of trace that one simulation should take: one for each instruction, and one for each line it touches."""
 _MOST_EFFORT = 4 * EFFORT
 _MOST_SMS, _MOST_BLOCKS = 8, 2000
+_BUSY_FACTOR, _IDLE_PROBES = 4, 16
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -25,6 +28,25 @@ class Sample(NamedTuple):
 def pilots(blocks: int) -> list[int]:
     """The few whose traces show how much work a block is."""
     return sorted({0, blocks // 3, blocks * 3 // 5, blocks - 1})
+
+
+def busy_blocks(blocks: int, words: Sequence[float], words_of: Callable[[list[int]], Sequence[float]]) -> int:
+    """Those at the grid's start that work, if most of the rest end at once. `words` are of the pilots' traces.
+
+    A sample of the whole grid could miss them all.
+    """
+    idle = words[-1]
+    if blocks == 1 or words[0] < _BUSY_FACTOR * idle or (blocks > 3 and words[-2] != idle):
+        return blocks
+    busy = bisect_left(range(blocks), True, 1, key=lambda block: words_of([block])[0] == idle)
+    rest = [busy + block for block in _spread(blocks - busy, min(blocks - busy, _IDLE_PROBES))]
+    return busy if all(each == idle for each in words_of(rest)) else blocks
+
+
+def first_blocks(grid: tuple[int, int, int], blocks: int) -> tuple[int, int, int]:
+    """The largest part of the grid that is a box, and lies among so many of its first blocks."""
+    width, height, _ = grid
+    return min(width, blocks), min(height, max(blocks // width, 1)), max(blocks // (width * height), 1)
 
 
 def neighbours(grid: tuple[int, int, int], furthest: int) -> tuple[int, list[int]]:

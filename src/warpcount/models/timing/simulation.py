@@ -50,8 +50,10 @@ class Replay:
     traces: Traces
     sample: Sample
     blocks: int
-    """In the grid."""
+    """In the grid, without the idle ones."""
     l1_bytes: int
+    idle_blocks: int = 0
+    """Those at the grid's end that exit at once, if they are many. They cost only their starts."""
     clock: float = 1
 
     @property
@@ -135,7 +137,9 @@ class Replay:
         loads = {unit: load * self.scale * share for unit, load in busy.items()}
         flows = [count * self.scale for count in given.flows]
         scaled = given.warp_cycles * self.scale, issued * self.scale, stalls * self.scale
-        return Outcome(cycles * self.stretch, self.clock, *scaled, loads, flows)
+        return Outcome(
+            max(cycles * self.stretch, self.idle_blocks * timing.block_interval), self.clock, *scaled, loads, flows
+        )
 
     def _machine(self) -> Machine:
         """The L2 and DRAM have clocks of their own, so they seem faster to an SM that slows down."""

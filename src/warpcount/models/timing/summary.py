@@ -86,10 +86,10 @@ def _metrics(
     launch: Launch, replay: Replay, outcome: Outcome, loads: dict[Unit, float], per_sm: int
 ) -> dict[str, float]:
     gpu, timing, flows = replay.gpu, replay.timing, outcome.flows
-    cycles, executed, used = outcome.cycles + timing.launch, float(outcome.issued.sum()), min(launch.blocks, gpu.sms)
-    first_wave = min(launch.blocks, gpu.sms * per_sm) * launch.warps_per_block
+    cycles, executed, used = outcome.cycles + timing.launch, float(outcome.issued.sum()), min(replay.blocks, gpu.sms)
+    first_wave = min(replay.blocks, gpu.sms * per_sm) * launch.warps_per_block
     dram = (flows[Flow.DRAM_READ] + flows[Flow.DRAM_WRITTEN]) * SECTOR
-    spread = launch.blocks / (replay.sample.stands_for / replay.sample.sms) / gpu.sms
+    spread = replay.blocks / (replay.sample.stands_for / replay.sample.sms) / gpu.sms
     percentages = {
         names.L1_HIT_RATE: 100 * flows[Flow.L1_HITS] / max(flows[Flow.L1_SECTORS], 1),
         names.L2_HIT_RATE: 100 * flows[Flow.L2_HITS] / max(flows[Flow.L2_SECTORS], 1),
@@ -141,6 +141,8 @@ def _roofline(code: KernelCode, replay: Replay, outcome: Outcome) -> Roofline | 
 def _notes(code: KernelCode, replay: Replay, outcome: Outcome, calibration: Calibration) -> Iterator[str]:
     if calibration == "uncalibrated":
         yield f"The {replay.gpu.name} is uncalibrated: its constants are another GPU's, scaled by published figures."
+    if replay.idle_blocks:
+        yield f"The last {replay.idle_blocks:,} blocks exit at once. Only their starts are in the time and the figures."
     if replay.stretch > 1:
         yield f"Only the first {1 / replay.stretch:.0%} of each block was simulated. The rest is taken to go as fast."
     ran = {one.opcode for one, issued in zip(code.instructions, outcome.issued, strict=True) if issued}
