@@ -29,6 +29,7 @@ MAY_IMPORT = {
     "device": "gpus code certainty engine models",
     "host": "toolchain gpus code native certainty engine models device",
     "api": "gpus code certainty engine device",
+    "comparison": "toolchain gpus code certainty engine api",
     "profiles": "gpus",
     "report": "",
     "integrations": "analysis report",

@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     from warpcount.api.kernels import Kernel, Module, load
     from warpcount.api.profiles import Profile, profile
     from warpcount.api.tensor_maps import TensorMap
+    from warpcount.comparison.comparing import compare
+    from warpcount.results.comparison import CompareResult
     from warpcount.results.documents import read_result
     from warpcount.results.launch import LaunchResult
     from warpcount.results.timing import TimeResult
 
 __all__ = [
+    "CompareResult",
     "InputError",
     "Kernel",
     "KernelFault",
@@ -23,6 +26,7 @@ __all__ = [
     "TensorMap",
     "TimeResult",
     "WarpcountError",
+    "compare",
     "load",
     "profile",
     "read_result",
@@ -36,6 +40,8 @@ _HOMES = {
     "Profile": "api.profiles",
     "profile": "api.profiles",
     "TensorMap": "api.tensor_maps",
+    "compare": "comparison.comparing",
+    "CompareResult": "results.comparison",
     "read_result": "results.documents",
     "LaunchResult": "results.launch",
     "TimeResult": "results.timing",

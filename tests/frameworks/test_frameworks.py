@@ -60,7 +60,7 @@ def test_tritons_products_on_blackwell():
     assert "exact" not in [launch["certainty"] for launch in launches]
 
 
-@pytest.mark.parametrize("name", ["tensor_arguments.py"])
+@pytest.mark.parametrize("name", ["tensor_arguments.py", "triton_compare.py"])
 def test_the_python_interface_with_pytorch_and_triton(name):
     """Each program checks its own results."""
     subprocess.run([PYTHON, HERE / name], env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}, check=True)

@@ -5,11 +5,9 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from warpcount.errors import InputError
-from warpcount.results.launch import TOTAL, Row
+from warpcount.results.launch import SECTORS, TOTAL, WAVEFRONTS, Row
 from warpcount.results.timing import DURATION
 
-SECTORS = "memory_l2_theoretical_sectors_global"
-WAVEFRONTS = "memory_l1_wavefronts_shared"
 DIVERGENT_BRANCHES = "smsp__sass_branch_targets_threads_divergent.sum"
 
 _FROM_CODE = "Compare source or binaries, or save the result again with this release."

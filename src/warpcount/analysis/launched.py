@@ -9,13 +9,13 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from warpcount.analysis.entries import Entry, Part, Run, Side
-from warpcount.analysis.figures import SECTORS, WAVEFRONTS, figure_named, work_of
+from warpcount.analysis.figures import figure_named, work_of
 from warpcount.analysis.sassdiff import Line
 from warpcount.code.digests import digest, without_hashes
 from warpcount.errors import InputError
 from warpcount.results.common import ResourceUsage, users_line
 from warpcount.results.diff import Figures
-from warpcount.results.launch import TOTAL, LaunchResult, Row, every_grid
+from warpcount.results.launch import SECTORS, TOTAL, WAVEFRONTS, LaunchResult, Row, every_grid
 from warpcount.results.program import LibraryCall, Metrics, ProgramResult, add_metrics
 from warpcount.results.timing import DURATION, Prediction, TimeResult, prediction_of
 from warpcount.results.words import extent

@@ -58,7 +58,7 @@ class Module:
     """The kernels of one file. Their `__device__` variables keep their values from one `run` to the next."""
 
     def __init__(self, library: Library, signature: triton.Signature | None = None) -> None:
-        self._library, self._signature = library, signature
+        self.library, self._signature = library, signature
         self._contexts: dict[str, Context] = {}
         self._loaded: dict[tuple[str, ModuleData | None], modules.Module] = {}
         self._kernels: dict[KernelCode, Kernel] = {}
@@ -67,11 +67,11 @@ class Module:
     @property
     def names(self) -> list[str]:
         """The kernels' mangled names."""
-        return self._library.names
+        return self.library.names
 
     def kernel(self, name: str | None = None) -> "Kernel":
         """By mangled name, plain name or glob. The name may be left out if there is one kernel."""
-        code = self._library.kernel(name)
+        code = self.library.kernel(name)
         return self._kernels.setdefault(code, Kernel(code, self))
 
     def _load(self, code: KernelCode) -> tuple[Context, modules.Function]:
@@ -202,7 +202,7 @@ class Kernel:
 
     def isolated(self) -> "Kernel":
         """The same kernel with variables of its own, as they were when it was loaded."""
-        return Kernel(self._code, Module(self._module._library, self._module._signature))
+        return Kernel(self._code, Module(self._module.library, self._module._signature))
 
     @cached_property
     def _on_device(self) -> tuple[Context, modules.Function]:
@@ -248,7 +248,7 @@ class Kernel:
         options = _within_limits(options)._replace(stands_alone=True)
         if gap := self._code.gap:
             raise InputError(f"The paste lacks instructions {gap}, so it cannot be executed. Give the whole listing.")
-        needs, grid = self._code.needs, _dimensions("grid", grid)
+        needs, grid = self._code.needs, dimensions("grid", grid)
         if block is None:
             if not needs:
                 raise InputError("A launch needs a block, such as `--block 256`. Only a Triton kernel brings its own.")
@@ -266,10 +266,10 @@ class Kernel:
                 BoundArguments(self._code, args, context.memory) as bound,
                 ExitStack() as cleanup,
             ):
-                shape = _dimensions("grid", grid), _dimensions("block", block), _whole("shared", shared)
+                shape = dimensions("grid", grid), dimensions("block", block), _whole("shared", shared)
                 launch = Launch(*shape, bound.parameters, bound.places)
                 if cluster is not None:
-                    launch = launch._replace(cluster=_dimensions("cluster", cluster))
+                    launch = launch._replace(cluster=dimensions("cluster", cluster))
                 try:
                     launches.check(context, function, launch, cooperative)
                 except CudaError as error:
@@ -299,7 +299,7 @@ def _traced_warp(trace: Traced, launch: Launch) -> tuple[Dimensions, int]:
     if not isinstance(trace, Sequence) or len(trace) != 2:
         raise InputError(f"trace is {trace!r}. Give a block and a warp, such as (0, 0) or ((2, 1), 3).")
     given, warp, (width, height, _) = trace[0], _whole("trace", trace[1]), launch.grid
-    x, y, z = _dimensions("trace", given, default=0)
+    x, y, z = dimensions("trace", given, default=0)
     shown = ",".join(map(str, given)) if isinstance(given, Sequence) else given
     if not isinstance(given, Sequence) or len(given) == 1:
         x, y, z = x % width, x // width % height, x // (width * height)
@@ -317,7 +317,7 @@ def _whole(what: str, number: Any) -> int:
         raise InputError(f"{what} has {number!r} where a whole number belongs. Give an int.") from None
 
 
-def _dimensions(what: str, shape: Shape, default: int = 1) -> Dimensions:
+def dimensions(what: str, shape: Shape, default: int = 1) -> Dimensions:
     sizes = [_whole(what, size) for size in (shape if isinstance(shape, Sequence) else [shape])]
     if not 1 <= len(sizes) <= 3:
         raise InputError(f"{what} has {len(sizes)} dimensions. Give one, two or three.")

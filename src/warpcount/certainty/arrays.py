@@ -35,7 +35,7 @@ _lock = threading.RLock()
 
 def recall(array: NDArray[Any], taints: ByteTaints, offset: int) -> None:
     """Gives the doubt on an array to the allocation that holds it at this offset."""
-    owner = _owner(array) if _kept else array
+    owner = owner_of(array) if _kept else array
     with _lock:
         if array.size and (kept := _kept.get(id(owner))):
             _forget_refilled(owner, kept)
@@ -50,7 +50,7 @@ def keep(array: NDArray[Any], taints: ByteTaints, offset: int) -> None:
     """The other way, after a launch."""
     if not array.size or (taints.is_clean and not _kept):
         return
-    owner, source = _owner(array), Rows(taints, offset, array.nbytes)
+    owner, source = owner_of(array), Rows(taints, offset, array.nbytes)
     with _lock:
         if id(owner) not in _kept:
             if not copies.worst_written(source):
@@ -83,7 +83,7 @@ def _doubtful_runs(taints: ByteTaints) -> list[tuple[int, int]]:
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
-def _owner(array: NDArray[Any]) -> NDArray[Any]:
+def owner_of(array: NDArray[Any]) -> NDArray[Any]:
     """The array that holds the memory of a view."""
     while isinstance(array.base, np.ndarray):
         array = array.base

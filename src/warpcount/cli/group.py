@@ -20,6 +20,7 @@ COMMANDS = {
     "static": "Count the instructions in each kernel's code.",
     "count": "Count the instructions that one launch executes.",
     "time": "Predict one launch's time, and show what limits it.",
+    "compare": "Compare versions of a kernel in one table, best first.",
     "run": "Run a CUDA program on the CPU and count every launch.",
     "issue": "Show dual issue, register-bank conflicts, stalls and occupancy.",
     "explain": "Explain a profiler's numbers.",

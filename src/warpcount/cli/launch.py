@@ -42,14 +42,18 @@ class LaunchOptions:
         if grid is None:
             raise InputError("A launch needs both --grid and --block, such as `--grid 4 --block 256`.")
         shared = self.shared_bytes(variables) or 0
-        cluster = None if self.cluster is None else dimensions("--cluster", self.cluster, variables)
-        return Launch(grid, block, shared, self.values(variables), self._set(variables), cluster)
+        return Launch(
+            grid, block, shared, self.values(variables), self.symbol_values(variables), self.cluster_size(variables)
+        )
 
     def grid_size(self, variables: Variables = NO_VARIABLES) -> Size | None:
         return None if self.grid is None else dimensions("--grid", self.grid, variables)
 
     def block_size(self, variables: Variables = NO_VARIABLES) -> Size | None:
         return None if self.block is None else dimensions("--block", self.block, variables)
+
+    def cluster_size(self, variables: Variables = NO_VARIABLES) -> Size | None:
+        return None if self.cluster is None else dimensions("--cluster", self.cluster, variables)
 
     def shared_bytes(self, variables: Variables = NO_VARIABLES) -> int | None:
         return whole(f"--shared {self.shared}", self.shared, variables, least=0) if self.shared else None
@@ -61,7 +65,7 @@ class LaunchOptions:
 
         return [parse_argument(text, variables, seed=index) for index, text in enumerate(self.arguments)]
 
-    def _set(self, variables: Variables) -> dict[str, Any]:
+    def symbol_values(self, variables: Variables) -> dict[str, Any]:
         if not self.symbols:
             return {}
         from warpcount.cli.arguments import parse_argument

@@ -31,7 +31,7 @@ class Sweep:
         values = evaluate_list(where, start, {})
         if dots:
             last = evaluate_list(where, end.strip(", "), {}) if end.strip(", ") else []
-            values = _continued(where, values, last)
+            values = continued(where, values, last)
         if len(values) > MOST_POINTS:
             raise InputError(f"{where}: a sweep may have at most {MOST_POINTS} values.")
         return cls(name, sorted(set(values)))
@@ -56,7 +56,7 @@ def planned(launch: LaunchOptions, sweeps: Sequence[str]) -> Launch | Sweep:
     return sweep
 
 
-def _continued(where: str, start: list[int], end: list[int]) -> list[int]:
+def continued(where: str, start: list[int], end: list[int]) -> list[int]:
     """By a constant factor if that reaches the end, and else by a constant step."""
     if len(start) >= 2 and len(end) == 1 and start[0] < start[1] <= end[0]:
         first, second, last = start[0], start[1], end[0]

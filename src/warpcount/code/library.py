@@ -101,6 +101,8 @@ class Library:
         self._unbuilt: list[tuple[Image, Target]] = []
         """A source's further targets, which only those who want every architecture wait for."""
         self._passed_over: set[str] = set()
+        self.headers: list[str] = []
+        """The files that its sources included."""
         self._units = [replace(unit, needs=bundle[0].needs) for bundle in bundles for unit in self._choose(bundle)]
         if not self._units:
             if not self._passed_over:
@@ -137,10 +139,16 @@ class Library:
             label = numbered[1] if numbered else name or found[0]
             choices = "; ".join(f"{label}#{n} in {unit.origin}" for n, unit in enumerate(versions[:12], 1))
             raise InputError(f"{self.origin} has {len(versions)} versions of this kernel. Name one of: {choices}.")
-        best = versions[number - 1]
-        if best.arch == archs.UNKNOWN:
+        return self._attached(versions[number - 1], found[0])
+
+    def versions(self, name: str) -> list[KernelCode]:
+        """Every different kernel with this mangled name, such as Triton's configurations."""
+        return [self._attached(unit, name) for unit in self._versions(name)]
+
+    def _attached(self, unit: _Unit, name: str) -> KernelCode:
+        if unit.arch == archs.UNKNOWN:
             raise InputError(f"{self.origin} does not say which architecture it is for. Name it, as in --arch sm_86.")
-        return self._tree.attach(best.kernel(found[0]))
+        return self._tree.attach(unit.kernel(name))
 
     def map_kernels(self, work: Callable[[KernelCode], Answer], name: str | None = None) -> list[Answer]:
         """For every kernel of every architecture, or those that a name or glob matches.
@@ -235,6 +243,7 @@ class Library:
     def _build(self, source: Image, target: Target) -> Build:
         build = compile_source(source.path or source.read(), target, self._flags)
         self._tree.add_build(build.read)
+        self.headers += (os.fsdecode(path) for path, _ in build.headers)
         return build
 
     def _compiled(self, source: Image, target: Target) -> _Unit:

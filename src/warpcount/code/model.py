@@ -110,7 +110,7 @@ class LaunchNeeds:
     """For each pointer that the framework adds after the kernel's own parameters, its bytes for one block."""
     cluster: tuple[int, int, int] = (1, 1, 1)
     is_cooperative: bool = False
-    stages: int | None = None
+    stages: int | None = field(default=None, compare=False)
     """Of its software pipeline."""
 
 

@@ -9,6 +9,7 @@ from warpcount.report.launch import own_line
 from warpcount.report.prediction import STALL_MEANINGS
 from warpcount.report.text import printable
 from warpcount.results.common import Document, SourceLine
+from warpcount.results.comparison import CompareResult
 from warpcount.results.diff import DiffResult
 from warpcount.results.doctor import DoctorResult
 from warpcount.results.explain import ExplainResult
@@ -164,6 +165,30 @@ def _diff(result: DiffResult) -> Rows:
     for kernel in result.kernels:
         sides = [*_fields(kernel.old, figures), *_fields(kernel.new, figures)]
         yield [*_fields(kernel, names), result.measure, *sides, ", ".join(kernel.differences)]
+
+
+@_rows.register
+def _compare(result: CompareResult) -> Rows:
+    settings, metrics = (_keys(getattr(one, field) for one in result.variants) for field in ("settings", "metrics"))
+    first = ["limiter", "bank_conflicts", "registers", "spill_stores", "spill_loads", "occupancy_percent"]
+    rest = [
+        "instructions",
+        "shared",
+        "dynamic_shared",
+        "local",
+        "certainty",
+        "kernel",
+        "arch",
+        "gpu",
+        "file",
+        "failure",
+        "error",
+    ]
+    yield ["name", *(f"settings.{name}" for name in settings), *first, "outputs", *metrics, *AXES, *rest]
+    for one in result.variants:
+        figures = [*_fields(one, first), *_fields(one.outputs, ["agreement"]), *map(one.metrics.get, metrics)]
+        shape = [size for sizes in (one.grid, one.block) for size in sizes or [None] * 3]
+        yield [one.name, *map(one.settings.get, settings), *figures, *shape, *_fields(one, rest)]
 
 
 @_rows.register

@@ -19,6 +19,7 @@ MODULES = {
     "run": "program",
     "static": "static",
     "diff": "diff",
+    "compare": "comparison",
     "issue": "issue",
     "explain": "explain",
     "doctor": "doctor",

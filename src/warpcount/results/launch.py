@@ -11,6 +11,8 @@ from warpcount.results.trace import Trace
 
 WARP_SIZE = 32
 TOTAL = "smsp__inst_executed.sum"
+SECTORS = "memory_l2_theoretical_sectors_global"
+WAVEFRONTS = "memory_l1_wavefronts_shared"
 SPECIAL_OPERATIONS = "flop_count_sp_special"
 TENSOR_FLOPS = "flop_count_tensor"
 TENSOR_OPERATIONS = {

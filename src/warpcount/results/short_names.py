@@ -49,6 +49,11 @@ def short_name(demangled: str) -> str:
     return shorten(text, _LONGEST_NAME)
 
 
+def bare_name(demangled: str) -> str:
+    """With its template's arguments, but no return type or parameters."""
+    return _without_return_type(_without_parameters(_CAST.sub("", demangled.replace(ANONYMOUS_SCOPE, ""))))
+
+
 def _without_parameters(signature: str) -> str:
     depth = 0
     for bracket in reversed(list(re.finditer(r"[()]", signature)) if signature.endswith(")") else []):

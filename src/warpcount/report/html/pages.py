@@ -6,7 +6,7 @@ from functools import singledispatch
 
 from msgspec.structs import replace
 
-from warpcount.report.html import launch, static, time
+from warpcount.report.html import compare, launch, static, time
 from warpcount.report.html.blocks import (
     Block,
     Choice,
@@ -45,6 +45,7 @@ def fill(result: Document, page: Page) -> None:
 fill.register(launch.fill_launch)
 fill.register(launch.fill_program)
 fill.register(static.fill)
+fill.register(compare.fill)
 fill.register(time.fill_time)
 fill.register(time.fill_sweep)
 

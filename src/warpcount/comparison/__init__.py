@@ -1,0 +1,1 @@
+"""`compare`: builds, measures and ranks the versions of a kernel."""

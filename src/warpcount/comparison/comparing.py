@@ -1,0 +1,160 @@
+"""The whole comparison, from inputs to a ranked table."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from warpcount.api.kernels import Shape, Symbols
+from warpcount.comparison import execution
+from warpcount.comparison.inputs import Row, rows_of
+from warpcount.comparison.measuring import measure
+from warpcount.comparison.ranking import ranked, ranking_named
+from warpcount.comparison.request import BLOCK, GPU, REGISTER_CAPS, Request, Varying, register_cap
+from warpcount.comparison.versions import Version, combinations
+from warpcount.engine.planning.options import DEFAULT_STACK
+from warpcount.errors import InputError
+from warpcount.results.comparison import CompareResult, Setting, Variant
+from warpcount.results.words import listed
+
+Progress = Callable[[int, int, str], None]
+
+
+def compare(
+    versions: Any,
+    grid: Varying[Shape | None] = None,
+    block: Varying[Shape | None] = None,
+    args: Varying[Sequence[Any]] = (),
+    shared: Varying[int | None] = 0,
+    *,
+    kernel: str | Sequence[str] = (),
+    vary: Mapping[str, Iterable[Setting]] | None = None,
+    constants: Mapping[str, Any] | None = None,
+    arch: str | None = None,
+    gpu: str | None = None,
+    flags: Sequence[str] = (),
+    cluster: Varying[Shape | None] = None,
+    cooperative: bool = False,
+    symbols: Varying[Symbols] | None = None,
+    warm: bool = False,
+    execute: bool | None = None,
+    tolerance: float | None = None,
+    sort: str | None = None,
+    threads: int | None = None,
+    budget: int | None = None,
+    stack: int = DEFAULT_STACK,
+    progress: Progress | None = None,
+) -> CompareResult:
+    """Measures each version with one launch, and puts the best first. No array is changed.
+
+    `versions` is one input, a list of them, or a dictionary that names them. An input is a path, a result, a module,
+    a kernel, or a Triton function or autotuner. Each part of the launch may be a function of a version's settings.
+    """
+    if isinstance(versions, str | os.PathLike) or not isinstance(versions, Mapping | Sequence):
+        versions = [versions]
+    if not versions:
+        raise InputError("There is nothing to compare. Give at least one file, result or kernel.")
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise InputError(f"A tolerance of {tolerance} means nothing. Give a relative error, such as 0.001.")
+    kernels = [kernel] if isinstance(kernel, str) else kernel
+    build = kernels, _checked(vary or {}), constants or {}, arch, gpu, flags
+    request = Request(*build, grid, block, args, shared, cluster, symbols, cooperative, warm, threads, budget, stack)
+    for settings in combinations(request.vary):
+        register_cap(settings)
+        request.arch_of(settings)
+    wanted = ranking_named(sort) if sort else None
+    rows = rows_of(versions, request)
+    variants = _measured(rows, request, progress)
+    _check_all_was_used(request, rows, variants)
+    notes = [*_unlike_predictions(variants.values()), *(_one_grid_for_all(rows) if grid is not None else ())]
+    if execute is not False and grid is not None:
+        notes += _execute(rows, variants, request, bool(execute), tolerance, progress)
+    elif execute:
+        raise InputError("Only a launch can be executed. Give the code, with a grid and arguments.")
+    ordered, ranking = ranked(list(variants.values()), wanted)
+    return CompareResult(variants=ordered, ranked_by=ranking, outputs_agree=_agree(ordered), notes=tuple(notes))
+
+
+def _checked(vary: Mapping[str, Iterable[Setting]]) -> dict[str, list[Setting]]:
+    checked = {}
+    for name, given in vary.items():
+        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+        if not str(name).isidentifier() or not values or not all(isinstance(value, Setting) for value in values):
+            raise InputError(f"Cannot vary {name!r} so. Give a name with a list of numbers or texts, such as [8, 16].")
+        checked[name] = list(dict.fromkeys(values))
+    return checked
+
+
+def _measured(rows: Mapping[str, Row], request: Request, progress: Progress | None) -> dict[str, Variant]:
+    variants = {}
+    for done, (name, row) in enumerate(rows.items()):
+        if progress:
+            progress(done, len(rows), name)
+        variants[name] = measure(name, row, request) if isinstance(row, Version) else replace(row, name=name)
+    return variants
+
+
+def _check_all_was_used(request: Request, rows: Mapping[str, Row], variants: Mapping[str, Variant]) -> None:
+    """An option that changes nothing is a mistake, and so is a launch that no version can take."""
+    versions = [row for row in rows.values() if isinstance(row, Version)]
+    if not versions and (request.vary or request.grid is not None):
+        raise InputError("Saved results cannot be launched or varied. Give the source, or leave those options out.")
+    (failure, error), *others = {(variant.failure, variant.error) for variant in variants.values()}
+    if versions and failure in ("build", "launch") and not others:
+        raise InputError(error)
+    if not any(version.error for version in versions):
+        for pattern in set(request.kernels) - request.matched:
+            raise InputError(f"No input has a kernel {pattern!r}. `warpcount static` lists their kernels.")
+    if all(variants[name].failure for name, row in rows.items() if isinstance(row, Version)):
+        return
+    own = (GPU, *REGISTER_CAPS, *([BLOCK] if request.block is None else []))
+    for name in request.vary.keys() - request.used - set(own):
+        raise InputError(
+            f"Varying {name} changes nothing: it is no macro of the source, and the launch does not use it."
+        )
+
+
+def _execute(
+    rows: Mapping[str, Row],
+    variants: dict[str, Variant],
+    request: Request,
+    is_asked: bool,
+    tolerance: float | None,
+    progress: Progress | None,
+) -> list[str]:
+    """Puts the outcomes among the `variants`, and gives notes."""
+    pairs = [(row, variants[name]) for name, row in rows.items() if isinstance(row, Version)]
+    pairs = [(version, variant) for version, variant in pairs if not variant.error]
+    if reason := execution.obstacle(pairs, is_asked):
+        if is_asked:
+            raise InputError(f"The versions cannot be executed, because {reason}.")
+        return [f"Outputs were not compared, because {reason}."]
+    for done, variant in enumerate(execution.executed(pairs, request, tolerance), 1):
+        variants[variant.name] = variant
+        if progress:
+            progress(done, len(pairs), "executing")
+    return []
+
+
+def _agree(variants: Sequence[Variant]) -> bool | None:
+    agreements = [variant.outputs.agreement for variant in variants if variant.outputs]
+    if "different" in agreements:
+        return False
+    return True if len(agreements) > 1 and "incomparable" not in agreements else None
+
+
+def _unlike_predictions(variants: Iterable[Variant]) -> Iterator[str]:
+    caches = sorted({variant.caches for variant in variants if variant.caches})
+    if len(caches) > 1:
+        yield f"The times are not alike: they were predicted with {listed(caches)} caches."
+
+
+def _one_grid_for_all(rows: Mapping[str, Row]) -> Iterator[str]:
+    cached = [row for row in rows.values() if isinstance(row, Version) and row.kernel and row.kernel.code.needs]
+    if sum(not row.file.endswith(".py") and os.path.exists(row.file) for row in cached) > 1:
+        yield (
+            "Triton's cache does not record tile sizes, so these kernels have the same grid. "
+            "If it should differ, compare the Python file that has the autotuner."
+        )
