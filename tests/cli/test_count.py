@@ -38,15 +38,15 @@ def first_numbers(lines):
 
 
 @pytest.mark.parametrize("file", [["increment.cu", "--arch", "sm_86"], ["increment.sm_86.sass"]])
-def test_the_total_then_the_listing_then_the_reason(file):
+def test_the_total_then_the_reason_then_the_listing(file):
     output = warpcount("count", *file, *INCREMENT).stdout
     assert output.startswith("352 warp instructions executed (exact)\n")
     in_order = [
-        r"32 +32 +0  0030 +@P0 EXIT",
-        r"0 +00b0 +BRA 0xb0  \(padding\)",
         r"32 warps x 11 instructions = 352",
         r"The closing branch and the \d+ NOPs are padding and never run",
         r"The predicated EXIT at 0030 counts 32 times although no thread takes it",
+        r"32 +32 +0  0030 +@P0 EXIT",
+        r"0 +00b0 +BRA 0xb0  \(padding\)",
     ]
     assert re.search(".*".join(in_order), output, re.DOTALL)
 
@@ -61,7 +61,8 @@ def test_json_has_the_promised_keys():
 def test_every_breakdown_adds_up():
     output = warpcount("count", *at_size(100)).stdout
     total = int(output.split()[0].replace(",", ""))
-    assert sum(first_numbers(output.split("\n\n")[1].splitlines())) == total
+    whole = warpcount("count", *at_size(100), "--all").stdout
+    assert sum(first_numbers(section(whole, "Every instruction"))) == total
     assert sum(first_numbers(section(output, "Hottest source lines"))) == total
     assert sum(first_numbers(section(output, "Opcodes"))) == total
     assert sum(int(part.replace(",", "")) for part in re.findall(r"Of that, ([\d,]+)", output)) == total

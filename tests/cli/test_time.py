@@ -27,7 +27,7 @@ def test_the_time_then_the_limit_then_the_mend_then_the_waits(tmp_path):
     assert output.startswith(f"{time} predicted on H100 (expected error {result.expected_error:.0%})\n")
     in_order = [
         "Limited by ",
-        r"without the bank conflicts on transpose.cu:17: [\d.]+ times faster",
+        r"Bank conflicts at transpose.cu:17: up to [\d.]+ times faster",
         r"long_scoreboard +Data from global",
         r"%  transpose.cu:15 +long_scoreboard",
         r"STS [^\n]* long_scoreboard",

@@ -15,7 +15,7 @@ from warpcount.code.inlined import Place, inlined_names
 from warpcount.code.linking import link
 from warpcount.code.listed import ListedFunction
 from warpcount.code.listing import read_listing
-from warpcount.code.model import Instruction
+from warpcount.code.model import Instruction, KernelCode
 from warpcount.code.modules import CubinModule, NoDisassembler
 from warpcount.code.slots import slots_of
 from warpcount.code.sources import Sources, SourceTree
@@ -57,6 +57,16 @@ def look_into(kernels: Sequence[Sized], needs_text: bool = True) -> list[Provena
             unread = Provenance(Counter({Origin("", ()): kernels[place].size.instructions or 0}), {})
             found[place] = by_index.get(kernels[place].ordinal, unread)
     return [found[place] for place in range(len(kernels))]
+
+
+def code_of(kernel: Sized, provenance: Provenance) -> KernelCode:
+    """Enough to analyse, though not to run."""
+    size, instructions = kernel.size, tuple(provenance.instructions)
+    functions = {one.function or size.name: one.address for one in reversed(instructions)}
+    code = KernelCode(
+        size.name, size.arch, instructions, registers=size.registers, local=size.local, functions=functions
+    )
+    return kernel.tree.attach(code)
 
 
 def break_down(kind: str, name: str, provenance: Provenance, tree: SourceTree) -> tuple[Share, ...]:

@@ -6,18 +6,26 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import msgspec
 
+from warpcount.analysis.inspection import inspect
 from warpcount.analysis.sizes import Sized, Survey
 from warpcount.code import arch as archs
 from warpcount.code.containers import origin_of
+from warpcount.results.advice import LineRegisters
 from warpcount.results.names import family_name
 from warpcount.results.static import Group, KernelSize, Share, StaticResult, instructions_of
 
 MOST_BROKEN_DOWN = 20
 """Disassembly is slow, so unless all are asked for, only this many of the largest kernels get it."""
+_MOST_FOR_REGISTERS = 20_000
+"""Instructions of one kernel."""
 
 
 def count_statically(
-    paths: Sequence[str | os.PathLike[str]], survey: Survey, by: Sequence[str] = (), everything: bool = False
+    paths: Sequence[str | os.PathLike[str]],
+    survey: Survey,
+    by: Sequence[str] = (),
+    everything: bool = False,
+    advises: bool = False,
 ) -> StaticResult:
     for path in paths:
         survey.add(path)
@@ -25,6 +33,7 @@ def count_statically(
     sizes = _with_breakdowns(kernels, by, everything, survey.notes) if by else [kernel.size for kernel in kernels]
     sass = [size for size in sizes if size.level == "sass"]
     totals = _groups(sizes, lambda size: (size.arch, size.level), lambda size: size.arch, bool)
+    advice, gap = inspect(kernels) if advises else (None, "")
     return StaticResult(
         files=tuple(map(origin_of, paths)),
         kernels=tuple(sizes),
@@ -39,6 +48,8 @@ def count_statically(
         compiles=tuple(survey.compiles),
         notes=tuple(dict.fromkeys(survey.notes)),
         omissions=tuple(survey.omissions),
+        advice=advice,
+        advice_gap=gap,
     )
 
 
@@ -75,9 +86,11 @@ def _groups(
 
 
 def _with_breakdowns(kernels: list[Sized], by: Sequence[str], everything: bool, notes: list[str]) -> list[KernelSize]:
-    from warpcount.analysis.breakdown import break_down, look_into
+    from warpcount.analysis.breakdown import break_down, code_of, look_into
+    from warpcount.dataflow.pressure import registers_by_line
 
     breakdowns: list[dict[str, tuple[Share, ...]]] = [{} for _ in kernels]
+    registers: dict[int, tuple[LineRegisters, ...]] = {}
     counted = [place for place, kernel in enumerate(kernels) if kernel.size.instructions is not None]
     for place in counted if "opcode" in by else ():
         breakdowns[place]["opcode"] = tuple(Share(*item) for item in kernels[place].size.opcodes.items())
@@ -91,7 +104,11 @@ def _with_breakdowns(kernels: list[Sized], by: Sequence[str], everything: bool, 
         for place, provenance in zip(places, provenances, strict=True):
             name, tree = kernels[place].size.name, kernels[place].tree
             breakdowns[place] |= {kind: break_down(kind, name, provenance, tree) for kind in kinds}
+            if "line" in kinds and 0 < len(provenance.instructions) <= _MOST_FOR_REGISTERS:
+                registers[place] = registers_by_line(code_of(kernels[place], provenance))
         if not any(origin.source for provenance in provenances for origin in provenance.origins):
             notes.append("This code has no line information: give the source, or build it with -lineinfo.")
-    pairs = zip(kernels, breakdowns, strict=True)
-    return [msgspec.structs.replace(kernel.size, breakdowns=found) for kernel, found in pairs]
+    return [
+        msgspec.structs.replace(kernel.size, breakdowns=breakdowns[place], registers_by_line=registers.get(place, ()))
+        for place, kernel in enumerate(kernels)
+    ]

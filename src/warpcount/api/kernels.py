@@ -133,13 +133,16 @@ class Kernel:
         progress: Progress | None = None,
         trace: Traced | None = None,
         symbols: Symbols | None = None,
+        advice: bool = False,
     ) -> LaunchResult:
         """The counts, with the arrays untouched. An argument may be None if no branch depends on it.
 
         Only what decides the counts is executed, unless `execute` is set. `sample` estimates from that many blocks.
+        `advice` adds what is worth mending, and each line's registers.
         """
         options = Options(None, threads, budget, gpu, progress, stack, execute, keeps_memory=False, sample=sample)
-        return self._launch(grid, block, cluster, cooperative, args, shared, options, memory, trace, symbols or {})
+        shape = grid, block, cluster, cooperative
+        return self._launch(*shape, args, shared, options, memory, trace, symbols or {}, advice)
 
     def run(
         self,
@@ -220,6 +223,7 @@ class Kernel:
         memory: bool,
         trace: Traced | None,
         symbols: Symbols,
+        advises: bool = False,
     ) -> LaunchResult:
         with self._prepared(grid, block, cluster, cooperative, args, shared, options, symbols) as prepared:
             (bound, launch, options), (context, function) = prepared, self._on_device
@@ -228,6 +232,12 @@ class Kernel:
                 result = launches.run(context, function, launch, options)
             else:
                 result = launches.run_traced(context, function, launch, options, *_traced_warp(trace, launch))
+            if advises:
+                from warpcount.device.timing import with_advice  # which counting alone never needs
+
+                result = with_advice(
+                    gpu_named(options.gpu) if options.gpu else context.gpu, function, launch, options, result
+                )
             if options.keeps_memory:
                 bound.write_back()
         return report_launch(bound.held_against_signature(result))

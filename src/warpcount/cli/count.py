@@ -8,6 +8,7 @@ from warpcount.cli.options import (
     INPUT,
     POSITIVE,
     Output,
+    advice_option,
     all_option,
     arch_option,
     budget_option,
@@ -44,6 +45,7 @@ from warpcount.results.launch import LaunchResult
 @threads_option
 @gpu_option
 @compiler_options
+@advice_option
 @all_option
 @output_options
 def command(
@@ -62,6 +64,7 @@ def command(
     threads: int | None,
     gpu: str | None,
     flags: tuple[str, ...],
+    advice: bool,
     everything: bool,
     output: Output,
 ) -> None:
@@ -102,6 +105,7 @@ def command(
                 gpu=gpu,
                 trace=traced,
                 symbols=one.symbols,
+                advice=advice and not sweep,
                 progress=lambda done, blocks, executed: update(done, blocks, f"{executed:,} instructions"),
             )
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 from msgspec.structs import replace
 
+from warpcount.advice.unlaunched import advice_for
 from warpcount.cli.launch import Launch, LaunchOptions
 from warpcount.cli.options import (
     INPUT,
@@ -18,7 +19,7 @@ from warpcount.cli.options import (
     launch_options,
     output_options,
 )
-from warpcount.code.library import open_library
+from warpcount.code.library import Library, open_library
 from warpcount.engine.inputs.limits import MAX_SHARED
 from warpcount.errors import InputError, WarpcountError
 from warpcount.gpus.devices import default_gpu, gpu_named
@@ -31,6 +32,8 @@ from warpcount.results.timing import prediction_of
 if TYPE_CHECKING:
     from warpcount.api.kernels import Kernel
 
+MOST_ADVISED = 50_000
+"""Instructions of all kernels."""
 MOST_PREDICTED = 20_000_000
 """Warp instructions of one block. A prediction runs several blocks, where a count may skip their loops."""
 
@@ -78,12 +81,20 @@ def command(
         chosen = Module(library).kernel(kernel)
         check_runs_on(chosen.code, device)
         name = device.name if device else None
-        counted = chosen.count(resolved.grid, resolved.block, resolved.args, shared, gpu=name)
+        counted = chosen.count(resolved.grid, resolved.block, resolved.args, shared, gpu=name, advice=True)
         modelled = model_issue(chosen.code, device, threads, shared, counted)
-        result = IssueResult(kernels=(_with_time(modelled, chosen, resolved, name),))
+        kernels = (_with_time(modelled, chosen, resolved, name),)
+        result = IssueResult(kernels=kernels, advice=counted.advice, advice_gap=counted.advice_gap)
     else:
         result = IssueResult(kernels=tuple(model_kernels(library, kernel, device, threads, shared)))
+        result = _with_advice(result, library, kernel)
     output.deliver(result, lambda screen: show(screen, result, everything=everything))
+
+
+def _with_advice(result: IssueResult, library: Library, pattern: str | None) -> IssueResult:
+    if sum(len(kernel.instructions) for kernel in result.kernels) > MOST_ADVISED:
+        return replace(result, advice=(), advice_gap="With so much code there is no advice. Choose with --kernel.")
+    return replace(result, advice=advice_for(library.map_kernels(lambda code: code, pattern)))
 
 
 def _with_time(modelled: KernelIssue, kernel: "Kernel", launch: Launch, gpu: str | None) -> KernelIssue:

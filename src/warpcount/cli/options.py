@@ -162,6 +162,9 @@ arch_option = click.option(
 kernel_option = click.option("-k", "--kernel", metavar="NAME", help="A mangled name, a plain name or a glob.")
 gpu_option = click.option("--gpu", metavar="NAME", help="The GPU, such as H100 (default: one of the architecture).")
 all_option = click.option("--all", "everything", is_flag=True, help="Show long tables and listings whole.")
+advice_option = click.option(
+    "--no-advice", "advice", flag_value=False, default=True, help="Do not look for what is worth mending."
+)
 memory_option = click.option("--memory", is_flag=True, help="Also count global sectors and shared wavefronts.")
 budget_option = click.option(
     "--budget", type=POSITIVE, metavar="N", help="Call it an endless loop after N warp instructions of one block."

@@ -13,6 +13,7 @@ from warpcount.cli.options import (
     NOT_NEGATIVE,
     POSITIVE,
     Output,
+    advice_option,
     all_option,
     arch_option,
     budget_option,
@@ -91,6 +92,7 @@ class ProgramCommand(click.Command):
 @arch_option
 @gpu_option
 @compiler_options
+@advice_option
 @all_option
 @output_options
 @click.option(
@@ -115,6 +117,7 @@ def command(
     arch: str | None,
     gpu: str | None,
     flags: tuple[str, ...],
+    advice: bool,
     everything: bool,
     output: Output,
     timeline: Path | None,
@@ -161,7 +164,7 @@ def command(
                 gpu=gpu,
                 flags=flags,
                 choice=choice,
-                counting=Counting(memory, threads, budget, time, counts_only),
+                counting=Counting(memory, threads, budget, time, counts_only, advises=advice),
                 on_launch=spool.add if spool else None,
                 progress=progress,
             )

@@ -7,6 +7,7 @@ from warpcount.analysis.static import count_statically
 from warpcount.cli.options import (
     INPUT,
     Output,
+    advice_option,
     all_option,
     arch_option,
     compiler_options,
@@ -29,6 +30,7 @@ from warpcount.report.terminal.static import show
     help="Show where the instructions come from. May be repeated.",
 )
 @compiler_options
+@advice_option
 @all_option
 @output_options
 def command(
@@ -37,6 +39,7 @@ def command(
     arch: str | None,
     by: tuple[str, ...],
     flags: tuple[str, ...],
+    advice: bool,
     everything: bool,
     output: Output,
 ) -> None:
@@ -53,5 +56,5 @@ def command(
     kinds = by or (("line",) if "html" in map(format_of, output.files) else ())
     with progress_bar("Counting") as update:
         survey = Survey(arch, kernel, flags, update, digests_ptx=output.as_json or bool(output.files))
-        result = count_statically(files, survey, kinds, everything and bool(by))
+        result = count_statically(files, survey, kinds, everything and bool(by), advice)
     output.deliver(result, lambda screen: show(screen, result, by, everything=everything))

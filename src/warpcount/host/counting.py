@@ -10,3 +10,4 @@ class Counting:
     budget: int | None = None
     predicts_time: bool = False
     counts_only: bool = False
+    advises: bool = False

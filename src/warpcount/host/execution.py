@@ -14,10 +14,11 @@ from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.launch.outcome import Outcome
 from warpcount.engine.planning.options import DEFAULT_STACK, Options
 from warpcount.errors import InputError, KernelFault
+from warpcount.host import adviser
 from warpcount.host.registry import Stub
 from warpcount.host.session import Session
 from warpcount.host.transport.mirrors import write_back
-from warpcount.results.launch import TOTAL
+from warpcount.results.launch import TOTAL, LaunchResult
 from warpcount.results.program import Fault
 
 _BRIEF = 100_000
@@ -67,7 +68,16 @@ def execute(session: Session, stub: Stub, launch: Launch, cooperative: bool, ove
     session.doubt_blocks(blocks)
     races = session.memory.races
     (races.overlap_previous if overlaps else races.touch)(function.label, footprint, ledger.launched - 1)
+    if is_chosen and session.counting.advises and (result.metrics[TOTAL] or 0) >= adviser.LEAST_INSTRUCTIONS:
+        _examine(session, function, launch, options, result)
     return options
+
+
+def _examine(session: Session, function: Function, launch: Launch, options: Options, result: LaunchResult) -> None:
+    began = time.perf_counter()
+    options = options._replace(observer=None, logs_bytes=False, keeps_memory=not session.context.deferred)
+    session.ledger.adviser.consider(session.gpu, function, launch, options, result)
+    session.preparing += time.perf_counter() - began
 
 
 def _review_untouched(session: Session, stub: Stub, launch: Launch) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from warpcount.code.names import candidates
+from warpcount.host.adviser import Adviser
 from warpcount.host.choice import Choice
 from warpcount.host.origins import Lines, Origin, Tests
 from warpcount.host.selection import Selection
@@ -40,6 +41,7 @@ class Ledger:
         self.lines = Lines()
         self.tests = Tests(self.note)
         self.chosen = Selection(self.lines)
+        self.adviser = Adviser()
         self.blocks: dict[int, Block] = {}
         self.progress = progress or Progress()
         self._choice = choice

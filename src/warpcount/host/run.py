@@ -76,6 +76,11 @@ def run_program(
 
     device = server.gpu or default_gpu(DEFAULT_ARCH)
     counted = ledger.chosen.result((name, *arguments), ledger.processes, device, doubts)
+    if counting and counting.advises and counted.launches:
+        kernels = counted.kernels
+        counted = replace(
+            counted, advice=ledger.adviser.advice(device, kernels), advice_gap=ledger.adviser.gaps(kernels)
+        )
     return replace(
         counted,
         exit_status=status,

@@ -39,7 +39,10 @@ class _Markdown(Screen):
         self.blocks.append(f"### {_text(text)}")
 
     def paragraph(self, text: str, tone: Tone = "plain", marker: str = "") -> None:
-        self.line(text)
+        if tone == "code":
+            self.blocks.append(_code(text))
+        else:
+            self.line(text)
 
     def bullets(self, texts: Iterable[str], tone: Tone = "plain") -> None:
         self.blocks.append("\n".join(f"- {_text(text)}" for text in texts))

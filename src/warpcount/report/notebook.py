@@ -15,6 +15,7 @@ TONES: dict[Tone, str] = {
     "warning": "color:#b76e00",
     "bad": "color:#d73a49",
     "accent": "color:#2b7bd6",
+    "code": "font-family:monospace;opacity:0.6",
 }
 """Middle tones, which read on a light or a dark theme."""
 

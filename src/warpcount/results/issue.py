@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from warpcount.results.advice import Advice
 from warpcount.results.common import Document, Occupancy, Record, SourceLine
 from warpcount.results.launch import Certainty
 from warpcount.results.timing import Prediction
@@ -114,3 +115,7 @@ class KernelIssue(Record, frozen=True):
 
 class IssueResult(Document, frozen=True, kw_only=True, tag="issue"):
     kernels: tuple[KernelIssue, ...]
+    advice: tuple[Advice, ...] | None = None
+    """Of the launch, or else from the code alone. None if it was not asked for."""
+    advice_gap: str = ""
+    """What the advice leaves out, and why."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from warpcount.results.advice import Advice, LineRegisters
 from warpcount.results.common import Document, Occupancy, Record, ResourceUsage, SourceLine
 from warpcount.results.trace import Trace
 
@@ -167,6 +168,12 @@ class LaunchResult(Document, frozen=True, kw_only=True, tag="count"):
     """Without the children, if it has any. Its `instructions` add up to these."""
     waiting: Waiting | None = None
     """If it ran a wait. It includes the children, but for its `waits`."""
+    advice: tuple[Advice, ...] | None = None
+    """The greatest gain first. None if it was not asked for."""
+    advice_gap: str = ""
+    """What the advice leaves out, and why."""
+    registers_by_line: tuple[LineRegisters, ...] = ()
+    """These come with the advice."""
     resources: ResourceUsage = ResourceUsage()
 
 

@@ -1,5 +1,6 @@
 """The launches of a whole program."""
 
+from warpcount.results.advice import Advice
 from warpcount.results.common import Document, Record
 from warpcount.results.launch import CERTAINTIES, Certainty, Doubt, DriverCalls, LaunchResult, Row, Waiting
 
@@ -171,6 +172,10 @@ class ProgramResult(Document, frozen=True, kw_only=True, tag="run"):
     """If any of `launches` ran a wait."""
     expected_error: float | None = None
     """Of the predicted times among the metrics, unless the GPU is uncalibrated."""
+    advice: tuple[Advice, ...] | None = None
+    """The greatest saving over all launches first. None if it was not asked for."""
+    advice_gap: str = ""
+    """What the advice leaves out, and why."""
     tests: tuple[TestCase, ...] = ()
     """Those that launched or called a closed library, in the order of their first use."""
     launch_tests: tuple[int | None, ...] = ()

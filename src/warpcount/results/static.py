@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from warpcount.results.advice import Advice, LineRegisters
 from warpcount.results.common import Document, Record, SourceLine
 
 Level = Literal["sass", "ptx"]
@@ -63,6 +64,8 @@ class KernelSize(Record, frozen=True, kw_only=True):
     in_fatbin: bool = False
     breakdowns: dict[str, tuple[Share, ...]] = {}  # noqa: RUF012  (msgspec copies it)
     """By `line`, `function`, `opcode` or `file`: those that were asked for, largest first."""
+    registers_by_line: tuple[LineRegisters, ...] = ()
+    """These come with the breakdown by line."""
 
     @property
     def spills(self) -> int | None:
@@ -101,6 +104,10 @@ class StaticResult(Document, frozen=True, kw_only=True, tag="static"):
     notes: tuple[str, ...] = ()
     omissions: tuple[str, ...] = ()
     """Why code may be missing: a log is of a build that failed, or lines of a listing were skipped."""
+    advice: tuple[Advice, ...] | None = None
+    """From the code alone. None if it was not asked for."""
+    advice_gap: str = ""
+    """What the advice leaves out, and why."""
 
 
 def instructions_of(sized: Iterable[KernelSize]) -> int | None:

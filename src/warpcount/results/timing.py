@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from warpcount.results.advice import Advice, AdviceKind
 from warpcount.results.common import Document, Occupancy, Record, ResourceUsage, SourceLine
 
 CYCLES, DURATION = "gpc__cycles_elapsed.max", "gpu__time_duration.sum"
@@ -50,13 +51,10 @@ class Roofline(Record, frozen=True):
     peak_bytes_per_second: float
 
 
-WhatIfKind = Literal["bank-conflicts", "uncoalesced", "spills", "atomics", "occupancy", "warm"]
-
-
 class WhatIf(Record, frozen=True):
     """The same launch, simulated again without one cost."""
 
-    kind: WhatIfKind
+    kind: AdviceKind
     change: str
     """Such as `without the bank conflicts on transpose.cu:41`."""
     speedup: float
@@ -86,7 +84,8 @@ class TimeResult(Document, frozen=True, kw_only=True, tag="time"):
     """The busiest first."""
     instructions: tuple[TimedRow, ...] = ()
     what_ifs: tuple[WhatIf, ...] = ()
-    """The greatest gain first."""
+    advice: tuple[Advice, ...] | None = None
+    """Both have the greatest gain first. Advice has only those worth a mend, and is None if not asked for."""
     roofline: Roofline | None = None
     occupancy: Occupancy | None = None
     resources: ResourceUsage = ResourceUsage()

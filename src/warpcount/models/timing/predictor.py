@@ -24,7 +24,7 @@ from warpcount.models.timing.simulation import Outcome, Replay
 from warpcount.models.timing.sites import sites_of
 from warpcount.native.layout.timing import Site, TraceRole, Unit
 
-_PILOT_WORDS, _NEIGHBOUR_WORDS = 100_000, 20_000
+_PILOT_WORDS, _NEIGHBOUR_WORDS, _GLANCE_WORDS = 100_000, 20_000, 400_000
 _GLOBAL_SWAP = re.compile(r"\bATOMG?\.\S*(CAS|EXCH)")
 
 
@@ -37,13 +37,15 @@ class Predictor:
         self._has_warpgroup_products = any(one.opcode.endswith("GMMA") for one in self.code.instructions)
 
     @contextmanager
-    def simulating(self, launch: Launch, options: Options, residence: Residence) -> Iterator[tuple[Replay, Outcome]]:
+    def simulating(
+        self, launch: Launch, options: Options, residence: Residence, effort: int = sampling.EFFORT
+    ) -> Iterator[tuple[Replay, Outcome]]:
         """The replay can be run again, changed or not, until the block ends."""
         collector, gpu = self._collector, self._gpu
         options = self._for_tracing(options)
         per_sm = occupancy_of(self.code, launch.block, launch.shared, gpu.name)[1].blocks_per_sm
         busy, words, touched = self._size_of_work(launch, options)
-        sample = sampling.choose(busy, launch.warps_per_block, words, gpu.sms, per_sm)
+        sample = sampling.choose(busy, launch.warps_per_block, words, gpu.sms, per_sm, effort)
         nearness = self._nearness(launch, options, busy, max(gpu.sms * per_sm, gpu.l2_bytes // max(touched, 1)))
         roles = dict.fromkeys((0, launch.blocks - 1), 0) | dict.fromkeys(sample.blocks, TraceRole.SAMPLE)
         with self._tracing(launch, options, roles, sample.most_words) as traces:
@@ -55,6 +57,13 @@ class Predictor:
             if (sites["unit"] == Unit.TENSOR).any() or self._has_warpgroup_products:
                 replay = replace(replay, clock=self._clock(replay.run(), launch))
             yield replay, replay.run()
+
+    def glance(self, launch: Launch, options: Options) -> NDArray[Any]:
+        """The reaches of the first block and one inside the grid, or of their starts if they are long."""
+        blocks = dict.fromkeys((0, sampling.neighbours(launch.grid, 0)[0]), TraceRole.SAMPLE)
+        words = _GLANCE_WORDS // len(blocks) // launch.warps_per_block
+        with self._tracing(launch, self._for_tracing(options), blocks, words, briefly=True) as traces:
+            return traces.reaches
 
     def notes(self, launch: Launch, options: Options) -> list[str]:
         if launch.blocks == 1 and all(argument.known for argument in launch.arguments or ()):

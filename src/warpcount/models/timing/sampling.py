@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 EFFORT = 1_200_000
 """The words of trace that one simulation should take: one for each instruction, and one for each line it touches."""
-_MOST_EFFORT = 4 * EFFORT
+_MOST_EFFORTS = 4
 _MOST_SMS, _MOST_BLOCKS = 8, 2000
 _BUSY_FACTOR, _IDLE_PROBES = 4, 16
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -67,7 +67,8 @@ def choose(blocks: int, warps: int, words: float, sms: int, per_sm: int, effort:
     # Whole waves are left out, so that the last one is as full as in the launch.
     spare_waves = max((due - max(affordable, resident + 1)) // resident, 0)
     count = due - spare_waves * resident
-    most_words = _MOST_EFFORT // (count * warps) if count * words > _MOST_EFFORT else _MOST_EFFORT
+    most = _MOST_EFFORTS * effort
+    most_words = most // (count * warps) if count * words > most else most
     return Sample(_spread(blocks, count), used, resident, due, most_words)
 
 

@@ -1,97 +1,98 @@
 """What a launch would gain without one of its costs, found by simulating it again."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
-from warpcount.code.model import KernelCode
+from warpcount.models.timing.sharing import SECTOR
 from warpcount.models.timing.simulation import Outcome, Replay
-from warpcount.native.layout.timing import Behaviour, Unit
-from warpcount.results.common import users_line
-from warpcount.results.timing import WhatIf, WhatIfKind
+from warpcount.native.layout.timing import Unit
 
-_MOST_LINES = 2
-"""Of each kind, the source lines with the most excess are tried."""
-_LEAST_EXCESS, _LEAST_GAIN = 1.3, 1.03
 _BUSY = 0.3
 
 
-class _Trial(NamedTuple):
-    kind: WhatIfKind
-    change: str
-    sites: list[int]
+@dataclass(frozen=True)
+class WhatIfs:
+    """Each method gives a speedup, with the launch's fixed cost on both sides."""
+
     replay: Replay
+    outcome: Outcome
+    blocks_per_sm: Callable[[int], int]
+    """If a thread had so many registers."""
+
+    def conflict_free(self, sites: Sequence[int]) -> float:
+        return self._gain(_changed(self.replay, sites, is_conflict_free=True))
+
+    def coalesced(self, sites: Sequence[int], sectors: int) -> float:
+        """They would then ask for these sectors in the traced blocks."""
+        replay = self.replay
+        regions = [region for region in replay.regions if set(sites) & set(region.sites)]
+        distinct = min(sectors * replay.scale, sum(region.sectors for region in regions))
+        miss_share = min(sum(region.size for region in regions) / max(distinct * SECTOR, 1), 1)
+        return self._gain(_changed(replay, sites, is_coalesced=True, miss_share=miss_share, write_weight=1))
+
+    def uncontended(self, atomics: Sequence[int]) -> float:
+        is_busy = self.outcome.loads[Unit.L2_ATOMICS] > _BUSY * self.outcome.cycles
+        return self._gain(_changed(self.replay, atomics, sharers=0)) if is_busy else 1
+
+    def without(self, sites: Sequence[int], registers: int | None = None) -> float:
+        """A thread may then need more `registers`, which leaves room for fewer blocks."""
+        replay = _changed(self.replay, sites, is_removed=True)
+        per_sm = registers and self.blocks_per_sm(registers)
+        return self._gain(_resized(replay, replay.blocks, per_sm) if per_sm else replay)
+
+    def in_float(self, arithmetic: Sequence[int], conversions: Sequence[int]) -> float:
+        replay = _changed(self.replay, conversions, is_removed=True)
+        return self._gain(_changed(replay, arithmetic, unit=Unit.NONE, interval=0))
+
+    def with_blocks_per_sm(self, per_sm: int) -> float:
+        return self._gain(_resized(self.replay, self.replay.blocks, per_sm))
+
+    def with_blocks_joined(self, joined: int, per_sm: int) -> float:
+        """So many start as one, and an SM holds `per_sm` of those that were traced."""
+        timing = structs.replace(self.replay.timing, block_interval=self.replay.timing.block_interval / joined)
+        return self._gain(_resized(replace(self.replay, timing=timing), self.replay.blocks, per_sm))
+
+    def evenly_in(self, blocks: int) -> float:
+        """With the same work in fewer blocks, each of which takes longer in proportion."""
+        sample = self.replay.sample
+        if self.replay.idle_blocks:
+            return 1
+        fewer = _resized(self.replay, blocks, sample.resident // sample.sms)
+        return self._speedup(fewer.run().cycles * self.replay.blocks / blocks)
+
+    def with_fewer_issued(self, spared: float) -> float:
+        """With that share less of every instruction, but the same traffic and waits. This needs no simulation."""
+        loads = self.outcome.loads
+        pipes = max(load for unit, load in loads.items() if unit <= Unit.ISSUE)
+        memory = max(load for unit, load in loads.items() if unit >= Unit.LINK_IN and unit != Unit.BLOCK_LAUNCH)
+        return self._speedup(max(self.outcome.cycles - spared * pipes, memory))
+
+    def _gain(self, changed: Replay) -> float:
+        return self._speedup(changed.run().cycles)
+
+    def _speedup(self, cycles: float) -> float:
+        fixed = self.replay.timing.launch
+        return (self.outcome.cycles + fixed) / (cycles + fixed)
 
 
-def what_ifs(code: KernelCode, replay: Replay, outcome: Outcome) -> tuple[WhatIf, ...]:
-    found, fixed = [], replay.timing.launch
-    for kind, change, sites, changed in _trials(code, replay, outcome):
-        speedup = (outcome.cycles + fixed) / (changed.run().cycles + fixed)
-        instructions = [code.instructions[site] for site in sites]
-        lines = tuple(dict.fromkeys(filter(None, (users_line(one.source) for one in instructions))))
-        if speedup >= _LEAST_GAIN:
-            found.append(WhatIf(kind, change, round(speedup, 2), tuple(one.address for one in instructions), lines))
-    return tuple(sorted(found, key=lambda each: -each.speedup))
+def _changed(replay: Replay, sites: Sequence[int], **fields: float) -> Replay:
+    copy = replay.sites.view(np.uint8).copy().view(replay.sites.dtype)
+    for name, value in fields.items():
+        copy[name][list(sites)] = value
+    return replace(replay, sites=copy)
 
 
-def _trials(code: KernelCode, replay: Replay, outcome: Outcome) -> Iterator[_Trial]:
-    def changed(sites: list[int], **fields: float) -> Replay:
-        copy = replay.sites.view(np.uint8).copy().view(replay.sites.dtype)
-        for name, value in fields.items():
-            copy[name][sites] = value
-        return replace(replay, sites=copy)
-
-    reaches, behaviours = replay.traces.reaches, replay.sites["behaviour"]
-    is_global = reaches["highest_line"] > 0
-    in_shared = ~is_global & (behaviours != Behaviour.SERIAL)
-    for place, sites in _wasteful_lines(
-        code, reaches["wavefronts"] * in_shared, reaches["ideal_wavefronts"] * in_shared
-    ):
-        yield _Trial(
-            "bank-conflicts", f"without the bank conflicts {place}", sites, changed(sites, is_conflict_free=True)
-        )
-
-    is_plain = is_global & np.isin(behaviours, (Behaviour.LOAD, Behaviour.STORE, Behaviour.COPY))
-    cost = np.maximum(
-        reaches["sectors"], 4 * reaches["wavefronts"] * (reaches["wavefronts"] > 2 * reaches["ideal_wavefronts"])
-    )
-    least = np.maximum(reaches["ideal_sectors"], 4 * reaches["ideal_wavefronts"])
-    for place, sites in _wasteful_lines(code, cost * is_plain, least * is_plain):
-        touched = sum(region.size for region in replay.regions if set(sites) & set(region.sites))
-        asked = float(least[sites].sum()) * 32 * replay.scale
-        tidy = changed(sites, is_coalesced=True, miss_share=min(touched / asked, 1))
-        yield _Trial("uncoalesced", f"with coalesced accesses {place}", sites, tidy)
-
-    if local := np.flatnonzero(~is_global & (reaches["sectors"] > 0)).tolist():
-        yield _Trial("spills", "without the spills and other local memory", local, changed(local, is_removed=True))
-    if outcome.loads[Unit.L2_ATOMICS] > _BUSY * outcome.cycles:
-        atomics = np.flatnonzero(is_global & np.isin(behaviours, (Behaviour.REDUCTION, Behaviour.ATOMIC))).tolist()
-        yield _Trial(
-            "atomics", "if the atomics did not meet on the same addresses", atomics, changed(atomics, sharers=0)
-        )
-    yield from _more_blocks(replay)
-
-
-def _more_blocks(replay: Replay) -> Iterator[_Trial]:
-    sample, arch = replay.sample, replay.gpu.architecture
-    per_sm, warps = sample.resident // sample.sms, replay.traces.warps.shape[1]
-    more = min(2 * per_sm, arch.warps_per_sm // warps, arch.blocks_per_sm)
-    if more > per_sm and sample.stands_for > sample.resident:
-        resident = more * sample.sms
-        count = min(sample.stands_for, resident + 1 + (sample.stands_for - resident - 1) % resident)
-        count += max(min(len(sample.blocks), sample.stands_for) - count, 0) // resident * resident
-        blocks = np.resize(sample.blocks, count).tolist()
-        change = f"with room for {more} blocks on an SM instead of {per_sm}"
-        yield _Trial("occupancy", change, [], replace(replay, sample=sample._replace(blocks=blocks, resident=resident)))
-
-
-def _wasteful_lines(code: KernelCode, costs: np.ndarray, least: np.ndarray) -> Iterator[tuple[str, list[int]]]:
-    """Without line information, the instructions of one opcode go together."""
-    lines: dict[str, list[int]] = {}
-    for site in np.flatnonzero(costs > _LEAST_EXCESS * least).tolist():
-        one = code.instructions[site]
-        lines.setdefault(f"on {users_line(one.source)}" if one.source else f"in {one.opcode}", []).append(site)
-    excess: Callable[[tuple[str, list[int]]], int] = lambda line: int(costs[line[1]].sum() - least[line[1]].sum())  # noqa: E731
-    yield from sorted(lines.items(), key=excess, reverse=True)[:_MOST_LINES]
+def _resized(replay: Replay, blocks: int, per_sm: int) -> Replay:
+    """The same traces for another grid or occupancy. Whole waves are left out, as in the sample."""
+    sample = replay.sample
+    resident = per_sm * sample.sms
+    if (blocks, resident) == (replay.blocks, sample.resident):
+        return replay
+    due = sample.stands_for if blocks == replay.blocks else blocks * sample.sms // replay.gpu.sms
+    count = min(due, resident + 1 + (due - resident - 1) % resident)
+    count += max(min(len(sample.blocks), due) - count, 0) // resident * resident
+    chosen = np.resize(sample.blocks, count).tolist()
+    return replace(replay, blocks=blocks, sample=sample._replace(blocks=chosen, resident=resident, stands_for=due))

@@ -150,6 +150,10 @@ class Site(Structure):
 class SiteReach(Structure):
     """What one instruction touched in the traced blocks."""
 
+    executions: U64
+    accesses: U64  # the executions in which its predicate held in some lane
+    splits: U64  # and those in which it held in some active lanes but not all
+    active_threads: U64
     threads: U64  # that executed it with its predicate true
     lowest_line: U64
     highest_line: U64

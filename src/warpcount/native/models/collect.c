@@ -86,13 +86,14 @@ static void add_line(Collection *all, const BlockTrace *block, WarpTrace *warp, 
   last_entry(warp)->is_local = is_local;
 }
 
-static void set_wavefronts(Collection *all, WarpTrace *warp, uint32_t site, uint32_t wavefronts, uint32_t bytes) {
+static void set_wavefronts(Collection *all, const BlockTrace *block, WarpTrace *warp, uint32_t site,
+                           uint32_t wavefronts, uint32_t bytes) {
   if (warp->is_cut) return;
   Issued *entry = last_entry(warp);
   entry->wavefronts = MIN(wavefronts, 255u);
   entry->ideal_wavefronts = MIN(wavefronts, (bytes + 127) >> LINE_SHIFT);
-  all->reaches[site].wavefronts += entry->wavefronts;
-  all->reaches[site].ideal_wavefronts += entry->ideal_wavefronts;
+  all->reaches[site].wavefronts += entry->wavefronts * is_sample(block);
+  all->reaches[site].ideal_wavefronts += entry->ideal_wavefronts * is_sample(block);
 }
 
 static void add_global(Collection *all, const BlockTrace *block, WarpTrace *warp, uint32_t site, const Access *access,
@@ -101,12 +102,13 @@ static void add_global(Collection *all, const BlockTrace *block, WarpTrace *warp
   bool is_atomic = behaviour == BEHAVIOUR_REDUCTION || behaviour == BEHAVIOUR_ATOMIC;
   uint64_t numbers[LANES];
   uint32_t covered[LANES][LINE_SECTORS];
-  uint8_t visits[LANES][BANKS];
+  uint8_t visits[LANES][BANKS], starts[LANES];
   FOR_BITS(lane, lanes) {
     uint64_t address = access->addresses[lane];
     if (!count || numbers[at] != address >> LINE_SHIFT)
       for (at = 0; at < count && numbers[at] != address >> LINE_SHIFT;) ++at;
     if (at == count) {
+      starts[count] = is_atomic ? 0 : address / 2 % 64;
       numbers[count++] = address >> LINE_SHIFT;
       memset(covered[at], 0, sizeof *covered);
       if (is_atomic) memset(visits[at], 0, sizeof *visits);
@@ -115,7 +117,7 @@ static void add_global(Collection *all, const BlockTrace *block, WarpTrace *warp
     if (is_atomic) ++visits[at][bank_of(address)];
   }
   for (at = 0; at < count; ++at) {
-    Line line = {.number = numbers[at]};
+    Line line = {.number = numbers[at], .repeats = starts[at]};
     for (uint32_t sector = 0; sector < LINE_SECTORS; ++sector) {
       uint32_t held = covered[at][sector], most = 0;
       line.sectors |= (held != 0) << sector;
@@ -145,7 +147,7 @@ static void add_local(Collection *all, const BlockTrace *block, WarpTrace *warp,
       add_line(all, block, warp, site, line, true);
     }
   }
-  set_wavefronts(all, warp, site, words, 128 * words);
+  set_wavefronts(all, block, warp, site, words, 128 * words);
 }
 
 static uint32_t current_phase(BlockTrace *block, BarrierState *barrier) {
@@ -217,13 +219,21 @@ static void settle_wait(const Collection *all, const Worker *worker, BlockTrace 
   warp->awaited = -1;
 }
 
+static void count_execution(SiteReach *reach, const Event *event) {
+  ++reach->executions;
+  reach->accesses += event->predicated_on != 0;
+  reach->splits += event->predicated_on && event->predicated_on != event->active;
+  reach->active_threads += count_bits(event->active);
+  reach->threads += count_bits(event->predicated_on);
+}
+
 static void add_instruction(Collection *all, BlockTrace *block, WarpTrace *warp, const Event *event) {
   const Site *site = &all->sites[event->site];
   if ((warp->is_cut |= warp->length > all->most_words)) {
     ++warp->dropped;
   } else {
     ++warp->instructions;
-    all->reaches[event->site].threads += count_bits(event->predicated_on) * is_sample(block);
+    if (is_sample(block)) count_execution(&all->reaches[event->site], event);
     warp->last_entry = warp->length;
     append(warp, (Issued){.site = event->site, .is_skipped = !event->predicated_on}.word);
   }
@@ -254,7 +264,7 @@ static void add_copy(Collection *all, BlockTrace *block, WarpTrace *warp, const 
       again |= (widest->addresses[lane] >> 4 & 1) << lane;
   add_global(all, block, warp, event->site, widest, fetching & ~again);
   add_global(all, block, warp, event->site, widest, again);
-  set_wavefronts(all, warp, event->site, wavefronts_of(store->addresses, lanes, store->size, SHARING_BROADCAST),
+  set_wavefronts(all, block, warp, event->site, wavefronts_of(store->addresses, lanes, store->size, SHARING_BROADCAST),
                  count_bits(lanes) * store->size);
 }
 
@@ -278,7 +288,7 @@ static void add_accesses(Collection *all, const Worker *worker, BlockTrace *bloc
   uint32_t wavefronts = space == SPACE_CONSTANT ? count_bits(distinct(access->addresses, lanes, 2))
                         : warp->is_cut          ? 0
                                                 : wavefronts_of(access->addresses, lanes, access->size, site->sharing);
-  set_wavefronts(all, warp, event->site, wavefronts, count_bits(lanes) * MAX(access->size, 4u));
+  set_wavefronts(all, block, warp, event->site, wavefronts, count_bits(lanes) * MAX(access->size, 4u));
 }
 
 OBSERVER(observe_for_timing) {

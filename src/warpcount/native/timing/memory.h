@@ -169,6 +169,12 @@ static uint32_t tag_cycles(const uint64_t *lines, uint32_t count) {
   return most;
 }
 
+// A line of an access that is taken to be coalesced. Accesses that start at one address get the same, so reuse is kept.
+INLINE Line tidy_line(Line first, uint32_t at) {
+  uint64_t place = scrambled((uint64_t)first.number << 6 | first.repeats) >> 24;
+  return (Line){.number = FIRST_TIDY_LINE + place + at, .sectors = ALL_SECTORS};
+}
+
 // A load, store, atomic or copy in global or local memory.
 static Passage through_l1(Gpu *gpu, Sm *sm, const TimedWarp *warp, const Site *site, Issued entry,
                           const uint64_t *lines, double time) {
@@ -184,7 +190,7 @@ static Passage through_l1(Gpu *gpu, Sm *sm, const TimedWarp *warp, const Site *s
   Passage passage = {time, 0};
   for (uint32_t at = 0; at < count; ++at) {
     Line line = {lines[site->is_coalesced ? 0 : at]};
-    if (site->is_coalesced) line = (Line){.number = FIRST_TIDY_LINE + gpu->tidy_lines++, .sectors = ALL_SECTORS};
+    if (site->is_coalesced) line = tidy_line(line, at);
     if (entry.is_local) line.number += FIRST_LOCAL_LINE + ((uint64_t)warp->number << LOCAL_LINES_SHIFT);
     gpu->given->flows[FLOW_L1_SECTORS] += count_bits(line.sectors);
     double done = (loads ? load_line : store_line)(gpu, sm, &own, line, &time);

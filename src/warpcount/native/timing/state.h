@@ -97,7 +97,6 @@ typedef struct {
   Scheduler *schedulers;
   Cache l2, awaited;  // the lines that these SMs fetch, and those that they wait for while others do
   double l2_free, dram_free, launch_free, atomics_free[ATOMIC_QUEUES], atomics_busy[ATOMIC_QUEUES];
-  uint64_t tidy_lines;
   uint32_t started;
 } Gpu;
 

@@ -19,7 +19,7 @@ typedef union {
   struct {
     uint64_t sectors : 4, partial_sectors : 4;
     uint64_t passes : 8;   // of the L2's atomic unit, which takes a sector's different words at once
-    uint64_t repeats : 6;  // the most atomics on one word
+    uint64_t repeats : 6;  // the most atomics on one word; of any other access, where in the line its first lane lies
     uint64_t number : 42;
   };
 } Line;

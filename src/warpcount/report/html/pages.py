@@ -29,7 +29,7 @@ from warpcount.results.common import Document
 from warpcount.results.diff import DiffLine, DiffResult
 from warpcount.results.doctor import DoctorResult
 from warpcount.results.explain import ExplainResult
-from warpcount.results.issue import IssueResult, KernelIssue
+from warpcount.results.issue import IssueResult
 from warpcount.results.launch import TOTAL
 from warpcount.results.sweep import SweepResult
 from warpcount.results.words import plural
@@ -69,19 +69,20 @@ def _sweep(result: SweepResult, page: Page) -> None:
 @fill.register
 def _issue(result: IssueResult, page: Page) -> None:
     if len(result.kernels) == 1:
-        page.blocks += _kernel_issue(result.kernels[0])
+        page.blocks += _kernel_issue(result)
         return
-    page.heading(f"How {len(result.kernels):,} kernels issue")
-    if len(result.kernels) > issue.MOST_LISTED:
-        issue.show(page, result)
-    choices = [kernel_choice(kernel.demangled, kernel.arch, _kernel_issue(kernel)) for kernel in result.kernels]
+    (issue.show if len(result.kernels) > issue.MOST_LISTED else issue.show_answer)(page, result)
+    choices = [
+        kernel_choice(kernel.demangled, kernel.arch, _kernel_issue(IssueResult(kernels=(kernel,))))
+        for kernel in result.kernels
+    ]
     page.add(Chooser("Kernel", choices))
 
 
-def _kernel_issue(kernel: KernelIssue) -> list[Block]:
-    page = Page()
-    issue.show(page, IssueResult(kernels=(kernel,)), everything=True)
-    index, code = next((index, block) for index, block in enumerate(page.blocks) if isinstance(block, Table))
+def _kernel_issue(alone: IssueResult) -> list[Block]:
+    page, (kernel,) = Page(), alone.kernels
+    issue.show(page, alone, everything=True)
+    index, code = [(index, block) for index, block in enumerate(page.blocks) if isinstance(block, Table)][-1]
     counts: dict[int | None, int] = {row.address: row.inst_executed or 0 for row in kernel.instructions}
     hottest = max(counts.values())
     for row in code.rows:

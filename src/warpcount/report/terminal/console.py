@@ -23,6 +23,7 @@ STYLES: dict[Tone, Style | None] = {
     "warning": Style(color="yellow"),
     "bad": Style(color="red"),
     "accent": Style(color="cyan"),
+    "code": Style(dim=True),
 }
 WIDEST_COLUMN = 100
 """A longer cell pushes its own row to the right, and leaves the other rows alone."""

@@ -1,4 +1,4 @@
-"""One launch: the answer, the annotated listing, the reason, and where the instructions went."""
+"""One launch: the answer, what to mend, the reason, where the instructions went, and the annotated listing."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from warpcount.report import launch
 from warpcount.report.launch import Tally, mean, mean_lanes, own_line, source_text
 from warpcount.report.reasons import caveats, reasons
-from warpcount.report.terminal import trace, waiting
+from warpcount.report.terminal import advice, trace, waiting
 from warpcount.report.terminal.parts import (
     certainty_cell,
-    heaviest_stretch,
     left_out,
     occupancy_sentence,
     show_driver_calls,
@@ -23,26 +22,30 @@ from warpcount.results.launch import WARP_SIZE, LaunchResult, Row, total_of
 from warpcount.results.names import demangle
 from warpcount.results.words import extent, plural, shorten
 
-LONGEST_LISTING = 300
-HOT_STRETCH = 80
+SHORT_LISTING = 32
 LONGEST_OUTPUT = 100
-TOP = 10
+TOP = 5
 LONGEST_NAME = 300
 LEGEND = "lanes: active threads, on average; true: those of them whose predicate holds"
 
 
 def show(screen: Screen, result: LaunchResult, *, everything: bool = False) -> None:
-    """Long listings and tables are cut to their hottest part, unless `everything` is asked for."""
+    """Tables are cut to their first rows, and a long listing is left out, unless `everything` is asked for."""
     show_answer(screen, result)
     if not result.instructions:  # a late launch of a long program keeps only its totals
         return
     if result.trace:
         trace.show(screen, result, result.trace, everything=everything)
         return
-    _listing(screen, result, everything)
     show_reasons(screen, result)
     show_breakdowns(screen, result, None if everything else TOP)
-    if len(result.instructions) > HOT_STRETCH:  # the top has scrolled away by now
+    size = sum(not row.padding for row in result.instructions)
+    if everything or size <= SHORT_LISTING:
+        _listing(screen, result)
+    else:
+        screen.gap()
+        screen.paragraph(f"--all or -o report.html lists its {size:,} instructions, each with its count.", "dim")
+    if everything and size > SHORT_LISTING:  # the top has scrolled away by now
         screen.gap()
         _total(screen, result)
 
@@ -56,6 +59,7 @@ def show_answer(screen: Screen, result: LaunchResult) -> None:
     screen.line(shorten(result.demangled, LONGEST_NAME))
     screen.paragraph(f"{sizes}{shared}; {result.arch}, compiler {result.compiler}", "dim")
     screen.bullets([doubt.reason for doubt in result.doubts], "warning")
+    advice.show_advice(screen, result.advice, result.advice_gap)
 
 
 def show_reasons(screen: Screen, result: LaunchResult) -> None:
@@ -64,9 +68,13 @@ def show_reasons(screen: Screen, result: LaunchResult) -> None:
 
 
 def show_breakdowns(screen: Screen, result: LaunchResult, top: int | None) -> None:
+    if top is None:
+        advice.show_further_advice(screen, result.advice)
     waiting.show_waits(screen, result, top)
     _loops(screen, result, top)
     show_rows_summed(screen, result, top)
+    if top is None or any(line.spill_stores for line in result.registers_by_line):
+        advice.show_registers(screen, result.registers_by_line, lambda line: source_text(result, line), top)
     _occupancy(screen, result)
     if result.output:
         screen.heading("The kernel printed")
@@ -96,27 +104,18 @@ def _total(screen: Screen, result: LaunchResult) -> None:
     waiting.show_split(screen, result.waiting)
 
 
-def _listing(screen: Screen, result: LaunchResult, everything: bool) -> None:
-    rows: Sequence[Row] = result.instructions
-    if len(rows) > LONGEST_LISTING and not everything:
-        rows = rows[heaviest_stretch((row.inst_executed for row in rows), HOT_STRETCH)]
+def _listing(screen: Screen, result: LaunchResult) -> None:
     memory = launch.has_memory_counts(result)
-    screen.gap()
-    screen.table(instruction_headers(memory), _listed(result, rows, memory))
+    screen.heading("Every instruction")
+    screen.table(instruction_headers(memory), _listed(result, memory))
     screen.paragraph(LEGEND, "dim", marker="  ")
-    if len(rows) < len(result.instructions):
-        rest = total_of(result) - sum(row.inst_executed for row in rows)
-        screen.paragraph(
-            f"This is the hottest stretch. The other {len(result.instructions) - len(rows):,} instructions "
-            f"executed {rest:,}; --all or -o report.html shows them.",
-            "dim",
-            marker="  ",
-        )
 
 
-def _listed(result: LaunchResult, rows: Sequence[Row], memory: bool) -> Iterator[Sequence[Cell] | Banner]:
+def _listed(result: LaunchResult, memory: bool) -> Iterator[Sequence[Cell] | Banner]:
     line, function = None, ""
-    for (padding, _), alike in itertools.groupby(rows, lambda row: (row.padding, row.padding and row.opcode)):
+    for (padding, _), alike in itertools.groupby(
+        result.instructions, lambda row: (row.padding, row.padding and row.opcode)
+    ):
         if padding:
             first, *others = alike
             repeats = f" x {len(others) + 1}" if others else ""

@@ -1,7 +1,8 @@
-"""The issue model: the answer, the listing with its control bits, the loops, the launch and occupancy."""
+"""The issue model: the answer, the loops, the launch, occupancy, and the listing with its control bits."""
 
 from collections.abc import Iterator, Sequence
 
+from warpcount.report.terminal import advice
 from warpcount.report.terminal.parts import certainty_cell, heaviest_stretch, left_out, occupancy_sentence, trust_cell
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
 from warpcount.report.text import address, nanoseconds, percent, span
@@ -20,21 +21,46 @@ _COUNT_HEADERS = ["instructions", "inst_issued1", "inst_issued2", "conflicts", "
 
 
 def show(screen: Screen, result: IssueResult, *, everything: bool = False) -> None:
-    if len(result.kernels) > MOST_LISTED and not everything:
-        _overview(screen, result.kernels)
+    kernels = result.kernels
+    show_answer(screen, result)
+    if len(kernels) > MOST_LISTED and not everything:
+        screen.gap()
+        _overview(screen, kernels)
         return
-    for kernel in result.kernels:
-        screen.heading(kernel.demangled)
-        screen.paragraph(f"{kernel.arch}, compiler {kernel.compiler}", "dim")
-        screen.paragraph(_answer(kernel.one_pass))
-        _listing(screen, kernel, everything)
-        _passes(screen, kernel, everything)
-        if kernel.launch:
-            _launch(screen, kernel.launch)
-        _occupancy(screen, kernel)
-        if kernel.notes:
-            screen.heading("Notes")
-            screen.bullets(kernel.notes)
+    for kernel in kernels:
+        if len(kernels) > 1:
+            _kernel_answer(screen, kernel)
+        _details(screen, kernel, everything)
+    if everything:
+        advice.show_further_advice(screen, result.advice, names_kernels=len(kernels) > 1)
+
+
+def show_answer(screen: Screen, result: IssueResult) -> None:
+    kernels = result.kernels
+    if len(kernels) == 1:
+        _kernel_answer(screen, kernels[0])
+    else:
+        total = plural(sum(kernel.one_pass.instructions for kernel in kernels), "instruction")
+        screen.line(Styled(total, "strong"), f" in {plural(len(kernels), 'kernel')}")
+    found = result.advice if kernels and kernels[0].launch else result.advice or None
+    advice.show_advice(screen, found, result.advice_gap, names_kernels=len(kernels) > 1)
+
+
+def _kernel_answer(screen: Screen, kernel: KernelIssue) -> None:
+    screen.heading(kernel.demangled)
+    screen.paragraph(f"{kernel.arch}, compiler {kernel.compiler}", "dim")
+    screen.paragraph(_answer(kernel.one_pass))
+
+
+def _details(screen: Screen, kernel: KernelIssue, everything: bool) -> None:
+    _passes(screen, kernel, everything)
+    if kernel.launch:
+        _launch(screen, kernel.launch)
+    _occupancy(screen, kernel)
+    if kernel.notes:
+        screen.heading("Notes")
+        screen.bullets(kernel.notes)
+    _listing(screen, kernel, everything)
 
 
 def _overview(screen: Screen, kernels: Sequence[KernelIssue]) -> None:
@@ -85,7 +111,7 @@ def _listing(screen: Screen, kernel: KernelIssue, everything: bool) -> None:
         "": [Styled("; ".join(_remarks(row)), "warning" if row.conflicts else "dim") for row in rows],
     }
     shown = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
-    screen.gap()
+    screen.heading("Every instruction" if len(rows) == len(body) else "Part of the code")
     screen.table(list(shown), zip(*shown.values(), strict=True))
     if len(rows) < len(body):
         what = "hottest stretch" if kernel.launch else "stretch with the most conflicts and pairs"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpcount.report.terminal import children, shares, waiting
+from warpcount.report.terminal import advice, children, shares, waiting
 from warpcount.report.terminal.parts import certainty_cell, left_out, show_driver_calls, show_operations, trust_cell
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
 from warpcount.report.text import nanoseconds
@@ -37,6 +37,7 @@ def show(screen: Screen, result: ProgramResult, *, everything: bool = False, met
     ]
     most, are_few = None if everything else FIRST_ROWS, len(result.launches) <= FEW_LAUNCHES
     _answer(screen, result)
+    advice.show_advice(screen, result.advice or None, result.advice_gap, names_kernels=True)
     if result.launches and are_few:
         _launches(screen, result, columns, everything)
     shares.show(screen, result, columns, most)
@@ -45,6 +46,8 @@ def show(screen: Screen, result: ProgramResult, *, everything: bool = False, met
     elif not are_few:
         screen.gap()
         screen.paragraph("--all or -o launches.csv lists each launch.", "dim")
+    if everything:
+        advice.show_further_advice(screen, result.advice, names_kernels=True)
     if result.waiting:
         waiting.show_kernels(screen, result.launches, most)
     show_operations(screen, result.metrics)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from warpcount.report.text import number, printable
 from warpcount.results.common import Document
 
-Tone = Literal["plain", "strong", "dim", "good", "warning", "bad", "accent"]
+Tone = Literal["plain", "strong", "dim", "good", "warning", "bad", "accent", "code"]
 
 
 Value = str | int | float | None

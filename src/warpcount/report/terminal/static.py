@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from warpcount.report.terminal import advice
 from warpcount.report.terminal.parts import left_out
 from warpcount.report.terminal.screen import Cell, Screen, Styled
 from warpcount.report.text import Figure, byte_size, number, percent
@@ -24,6 +25,7 @@ def show(screen: Screen, result: StaticResult, by: Sequence[str] = (), *, everyt
     view = _View(screen, everything)
     kernels = _shown_kernels(result)
     _headline(screen, result, kernels)
+    advice.show_advice(screen, result.advice or None, result.advice_gap, names_kernels=len(kernels) > 1)
     view.kernels(result, kernels)
     if len(result.architectures) > 1 + len(result.compiles) or len({kernel.arch for kernel in kernels}) > 1:
         view.architectures(result.architectures)
@@ -36,6 +38,8 @@ def show(screen: Screen, result: StaticResult, by: Sequence[str] = (), *, everyt
     view.rest(broken_down, ROWS)
     if not by:
         view.mix([kernel for kernel in kernels if kernel.level == kernels[0].level])
+    if everything:
+        advice.show_further_advice(screen, result.advice, names_kernels=len(kernels) > 1)
     _limit(screen, kernels)
     if result.notes:
         screen.gap()
@@ -178,6 +182,10 @@ class _View:
         if kind in kernel.breakdowns:
             self.screen.heading(f"By {kind}: {self.name(kernel.demangled)}, {kernel.arch}")
             self._shares(kind, kernel.breakdowns[kind], ROWS)
+        if kind == "line":
+            texts = {share.source: share.text for share in _every_share(kernel.breakdowns.get(kind, ()))}
+            most = None if self.everything else GROUP_ROWS
+            advice.show_registers(self.screen, kernel.registers_by_line, lambda line: texts.get(line, ""), most)
 
     def _shares(self, kind: str, shares: Sequence[Share], count: int) -> None:
         whole = sum(share.instructions for share in shares)
@@ -202,6 +210,12 @@ class _View:
                 yield [share.instructions, percent(share.instructions, whole), label, self.name(share.text)]
             if self.everything or depth < DEPTH:
                 yield from self._share_rows(share.parts, PARTS, whole, depth + 1)
+
+
+def _every_share(shares: Sequence[Share]) -> Iterator[Share]:
+    for share in shares:
+        yield share
+        yield from _every_share(share.parts)
 
 
 def _tail(path: str, width: int = 40) -> str:

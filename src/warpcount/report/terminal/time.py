@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from warpcount.report import prediction
 from warpcount.report.launch import own_line, source_text
 from warpcount.report.prediction import main_reasons, waited
+from warpcount.report.terminal import advice
 from warpcount.report.terminal.parts import left_out, occupancy_sentence, trust_cell
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled, toned
 from warpcount.report.text import Figure, Place, address, byte_size, nanoseconds, number, percent
@@ -47,9 +48,7 @@ def show_answer(screen: Screen, result: TimeResult) -> None:
     screen.bullets(result.notes, "warning")
     screen.gap()
     screen.paragraph(prediction.limit_sentence(result), "strong")
-    if result.what_ifs:
-        screen.heading("What would help")
-        screen.bullets(map(prediction.gain, result.what_ifs), "good")
+    advice.show_advice(screen, result.advice)
 
 
 def _time(screen: Screen, result: TimeResult) -> None:
@@ -58,6 +57,12 @@ def _time(screen: Screen, result: TimeResult) -> None:
 
 
 def show_causes(screen: Screen, result: TimeResult, top: int | None) -> None:
+    if top is None:
+        advice.show_further_advice(screen, result.advice)
+    advised = {one.kind for one in result.advice or ()}
+    if small := [prediction.gain(one) for one in result.what_ifs if one.kind not in advised]:
+        screen.heading("What would help a little" if result.advice is not None else "What would help")
+        screen.bullets(small)
     screen.heading("Busiest units (share of the time)")
     screen.table(["share", "unit"], [[percent(unit.percent, 100), unit.name] for unit in result.units[:top]])
     stalls = stalls_of(result)
