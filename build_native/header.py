@@ -17,6 +17,7 @@ from warpcount.native.layout.worker import MAX_CAUSES
 _SCALARS = {
     ctypes.c_bool: "bool",
     ctypes.c_uint8: "uint8_t",
+    ctypes.c_uint16: "uint16_t",
     ctypes.c_int32: "int32_t",
     ctypes.c_uint32: "uint32_t",
     ctypes.c_int64: "int64_t",

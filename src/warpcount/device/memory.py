@@ -164,7 +164,7 @@ class Memory:
         self.buffers[buffer.address] = buffer
         self.used += _device_bytes(buffer)
         if kind != Kind.DEVICE:
-            self.visible[buffer.allocation.taints] = buffer
+            self.visible[buffer.allocation.taints], buffer.allocation.is_seen_by_host = buffer, True
             self.host_doubt.expose(buffer.allocation.taints)
         return buffer
 

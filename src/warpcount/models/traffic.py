@@ -28,6 +28,7 @@ _WAVEFRONTS_FOR_A = 16
 
 class TrafficModel(Observer):
     symbol = "observe_traffic"
+    only_counts = True
     columns = tuple(_COLUMNS[counter] for counter in Traffic)
 
     def __init__(self, dependences: Dependences) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import threading
 import time
 from collections import defaultdict, deque
@@ -20,7 +19,7 @@ from warpcount.native.layout.worker import Status
 
 SLICE = 100_000
 """The instructions that a worker runs before Python first looks at progress and Ctrl-C."""
-_LONGEST_SLICE = 16 * SLICE
+_LONGEST_SLICE = 64 * SLICE
 _SLICE_SECONDS = 0.02
 _MOST_SLICES = 100
 """A thread takes from one to so many first slices' worth of clusters at a time, and fewer towards the end."""
@@ -46,7 +45,7 @@ class Stopped(Exception):
 
 
 class BlocksConflict(Exception):
-    """Blocks on several threads wrote one place, so the launch must be run again on one to be repeatable."""
+    """The order of blocks on several threads has mattered, so the launch must be run again on one to be repeatable."""
 
 
 class Dispatcher:
@@ -61,6 +60,12 @@ class Dispatcher:
         self._is_cooperative = bool(launch.workspace)
         self._reported, self._slice = time.monotonic(), SLICE
         self._standstills: dict[Runner | None, Standstill] = defaultdict(lambda: Standstill(options.host_grace))
+        self.on_first_pause: Callable[[Runner], None] | None = None
+        """Of blocks that run in order."""
+
+    def assign(self, runner: Runner, box: Box, first: int, end: int) -> None:
+        """A share of clusters that run on several threads. Shares are given out in order."""
+        runner.assign(*box, first, end)
 
     def advance(self, runner: Runner, allowance: int | None = None, among: int = 0) -> bool:
         """Whether the runner has finished its clusters. Pauses change no count, so by default the clock sets them.
@@ -120,6 +125,9 @@ class Dispatcher:
             runner.tracking.epoch = max(epoch, runner.tracking.epoch)
             has_room = len(self.runners) < resident and started < box.clusters
             finished = self.advance(runner, turn if resident > 1 else None, len(waiting) + 1 + has_room)
+            if self.on_first_pause and not finished:
+                self.on_first_pause(runner)
+                self.on_first_pause = None
             waits = runner.worker.status == Status.WAITING
             is_stuck = waits or (runner.work.next == started and runner.worker.status == Status.PAUSED)
             started, epoch = runner.work.next, runner.tracking.epoch
@@ -134,14 +142,14 @@ class Dispatcher:
     def in_parallel(self, box: Box) -> None:
         """Short launches end before any thread starts."""
         first = self.runners[0]
-        first.assign(*box, 0, box.clusters)
+        self.assign(first, box, 0, box.clusters)
         before = first.work.executed
         if self.advance(first, SLICE):
             self.clusters_done += box.clusters
             return
         started = first.work.end = first.work.next
         share = max(SLICE * started // max(first.work.executed - before, started), 1)
-        threads = min(self._options.threads or len(os.sched_getaffinity(0)), box.clusters - started + 1)
+        threads = min(self._options.thread_count, box.clusters - started + 1)
         threads, first.tracking.checked_until = 1 if first.tracking.blocks_conflict else threads, 0
         _Team(self, box, started, threads, share).work(self.first_runners(threads))
         self.clusters_done += box.clusters
@@ -164,6 +172,7 @@ class _Team:
         self._lock = threading.Lock()
         self._cancelled = False
         self._stops: dict[int, Stopped] = {}
+        self._failure: Exception | None = None
 
     def work(self, runners: list[Runner]) -> None:
         helpers = [threading.Thread(target=self._work, args=(runner, False)) for runner in runners[1:]]
@@ -181,6 +190,8 @@ class _Team:
             for helper in helpers:
                 if helper.ident:
                     helper.join()
+        if self._failure:
+            raise self._failure
         if helpers and any(runner.tracking.blocks_conflict for runner in runners):
             raise BlocksConflict
         if self._stops:  # the lowest block's, as with one thread
@@ -197,11 +208,13 @@ class _Team:
                     self._dispatcher.report(self._started)
         except Stopped as stop:
             self._stops[runner.work.next] = stop
+        except Exception as failure:  # a helper's would be lost, and its clusters with it
+            self._failure, self._cancelled = failure, True
 
     def _take_more(self, runner: Runner) -> bool:
         with self._lock:
             left = self._box.clusters - self._started
             taken = min(max(left // (2 * self._threads), self._share), _MOST_SLICES * self._share, left)
-            runner.assign(*self._box, self._started, self._started + taken)
+            self._dispatcher.assign(runner, self._box, self._started, self._started + taken)
             self._started += taken
         return taken > 0

@@ -17,6 +17,7 @@ from warpcount.engine.inputs.memory import AddressSpace, Allocation, Array, lazy
 from warpcount.ir.spaces import Space
 from warpcount.native import library
 from warpcount.native.layout.memory import Cell, Region
+from warpcount.native.layout.speculation import CLAIMED_LINE
 
 _ANYWHERE = Place(Space.GLOBAL)
 _FEW_RUNS = 16
@@ -52,6 +53,7 @@ class Regions:
     def __init__(self, memory: AddressSpace, named: list[Array]) -> None:
         self._memory, self.named = memory, named
         self._cells: list[NDArray[Any]] = []
+        self._claims: list[NDArray[np.uint8]] = []
         self._lent, self._revision = self._memory.lend_table(), self._memory.revision
         self._all = self._lent.allocations
         self.table = self._room = np.frombuffer(self._lent.rows, _REGION)
@@ -100,6 +102,19 @@ class Regions:
                 self._give_cells(self.table[row], cell_shift)
                 if self._changed is not None:
                     self._changed.append(row)
+
+    def claim(self, claimed: list[Allocation], unit_shift: int) -> None:
+        for allocation in claimed:
+            row, lines = self._memory.row_of(allocation), allocation.size // CLAIMED_LINE + 1
+            self._claims.append(lazy_zeros(4 * lines * (1 + (CLAIMED_LINE >> unit_shift))))
+            self.table["claims"][row] = self._claims[-1].ctypes.data
+            if self._changed is not None:
+                self._changed.append(row)
+
+    def has_unclaimed_updates(self) -> bool:
+        """Whether the launch has both read and written a region in which it made no claims."""
+        table = self.table[self._rows_with("is_written")]
+        return bool((table["is_read"] & (table["claims"] == 0)).any())
 
     def add(self, allocation: Allocation, cell_shift: int | None, is_blank: bool) -> None:
         """One that a kernel has just made, which lies above all the others. With a shift, it is tracked."""

@@ -39,6 +39,8 @@ class Allocation:
     host: NDArray[np.uint8] | None
     """None for the buffer behind an unknown argument."""
     taints: ByteTaints
+    is_seen_by_host: bool = False
+    """A program's other threads may use it while a launch runs."""
 
     @cached_property
     def whole(self) -> Part:

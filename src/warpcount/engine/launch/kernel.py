@@ -23,6 +23,7 @@ from warpcount.engine.launch.outcome import Outcome, Prospect
 from warpcount.engine.launch.relocation import LAYOUTS, relocated
 from warpcount.engine.launch.repeats import Repeats
 from warpcount.engine.launch.sequence import LaunchSequence, NeedsRivals, Path
+from warpcount.engine.launch.speculation import WorthSpeculating
 from warpcount.engine.launch.variant import Variant
 from warpcount.engine.planning.options import Options
 from warpcount.engine.planning.plan import Plan
@@ -91,7 +92,11 @@ class LoadedKernel:
         rivals = self._rivals(variant, launch, options)
         sequence = LaunchSequence(variant, launch, options, named, runtime)
         try:
-            outcome = sequence.count(rivals)
+            try:
+                outcome = sequence.count(rivals)
+            except WorthSpeculating as worth:
+                with variant.speculator.attempt():
+                    outcome = LaunchSequence(variant, launch, options, named).count(rivals, worth.claimed)
         except NeedsExecution:
             return self.launch(launch, options._replace(execute=True), runtime)
         except NeedsRivals:

@@ -23,6 +23,7 @@ from warpcount.engine.execute import faults, findings
 from warpcount.engine.execute.dispatch import SLICE, BlocksConflict, Box, Dispatcher, Stopped
 from warpcount.engine.execute.regions import Regions, holds_taints
 from warpcount.engine.execute.runner import ALL_INSTRUCTIONS, Runner, Setting, Shape
+from warpcount.engine.execute.speculation import SpeculativeDispatcher
 from warpcount.engine.execute.syscalls import AssertionFailed, DeviceRuntime, HostCalls
 from warpcount.engine.inputs.bank0 import BANK0_ADDRESS
 from warpcount.engine.inputs.banks import words_at
@@ -32,6 +33,7 @@ from warpcount.engine.inputs.memory import Allocation, Array
 from warpcount.engine.launch import rehearsal, repeats, strategies
 from warpcount.engine.launch.outcome import Outcome
 from warpcount.engine.launch.repeats import Precedent, Setup
+from warpcount.engine.launch.speculation import WorthSpeculating
 from warpcount.engine.launch.variant import Variant
 from warpcount.engine.link.program import Program
 from warpcount.engine.planning.options import DEFAULT_BUDGET, Options
@@ -95,12 +97,21 @@ class LaunchSequence:
         if runtime:  # any access may race with a child
             self._checked = ALL_INSTRUCTIONS
         self._follows_taints, self._lacks_rivals = True, False
+        self._may_speculate = False
+        self._claimed: list[Allocation] | None = None
         has_orders = options.keeps_memory and launch.blocks * math.prod(launch.block) > LANES
         self._may_settle = has_orders and not variant.program.calls_host and variant.orders.may_settle
 
-    def count(self, rivals: list[Path | None] | None) -> Outcome:
-        """`rivals` are the paths that it took with its buffers elsewhere. With None, it may raise NeedsRivals."""
+    def count(self, rivals: list[Path | None] | None, claimed: list[Allocation] | None = None) -> Outcome:
+        """`rivals` are the paths that it took with its buffers elsewhere. With None, it may raise NeedsRivals.
+
+        If it raises WorthSpeculating, another sequence is to count the launch, with the allocations that are `claimed`.
+        """
         variant, options, self._lacks_rivals = self._variant, self._options, rivals is None
+        self._claimed = claimed
+        self._may_speculate = (
+            claimed is None and not self._runtime and variant.speculator.may_try(self._launch, options)
+        )
         deciding = self._regions.at(self._plan.deciding) if options.stands_alone else ()
         zeros = {buffer.name for buffer in deciding if buffer.is_all_zeros()}
         state = repeats.state_of(self._memory)
@@ -173,7 +184,14 @@ class LaunchSequence:
         return occupancy_of(self._variant.code, self._launch.block, self._launch.shared, self._options.gpu)[0].sms
 
     def _tally(self) -> Tally:
-        return self._run(lambda: strategies.count(self._variant.program, self._dispatcher, self._launch, self._options))
+        return self._run(self._count_blocks)
+
+    def _count_blocks(self) -> Tally:
+        self._regions.claim(self._claimed or [], self._plan.cell_shifts[Space.GLOBAL])
+        tally = strategies.count(self._variant.program, self._dispatcher, self._launch, self._options)
+        if self._claimed is not None and self._regions.has_unclaimed_updates():
+            raise BlocksConflict
+        return tally
 
     def _run(self, strategy: Callable[[], Found]) -> Found:
         if not self._options.keeps_memory:
@@ -184,7 +202,7 @@ class LaunchSequence:
             self._cleanup.callback(self._regions.free_logs)
         try:
             return strategy()
-        except BlocksConflict:
+        except (BlocksConflict, WorthSpeculating):
             self._regions.free_logs(undoes=True)
             raise
         except Stopped as stop:
@@ -285,13 +303,14 @@ class LaunchSequence:
         for bank, (words, offsets) in program.constants.items():
             ops[words] = words_at(self._banks[bank], offsets)
         options = self._options
+        may_conflict = self._claimed is not None or (options.threads != 1 and self._variant.may_need_undo)
         setting = self._setting = Setting(
             ops,
             self._bank_regions(),
             min(options.budget or DEFAULT_BUDGET, MAX_BUDGET),
             logs_writes=options.keeps_memory,
             logs_reads=options.logs_bytes,
-            keeps_undo=self._may_settle or self._lacks_rivals or (options.threads != 1 and self._variant.may_need_undo),
+            keeps_undo=self._may_settle or self._lacks_rivals or may_conflict,
             forgives_stray_reads=options.forgives_stray_reads,
             clusters=self._launch.clusters,
             textures=self._memory.textures.rows,
@@ -311,7 +330,18 @@ class LaunchSequence:
                 self._cleanup.callback(self._runners.clear)
             return runner
 
-        return Dispatcher(new_runner, self._host.serve, self._options, self._launch)
+        if self._claimed is not None:
+            return SpeculativeDispatcher(new_runner, options, self._launch, self._variant.speculator.uses)
+        dispatcher = Dispatcher(new_runner, self._host.serve, options, self._launch)
+        if self._may_speculate:
+            dispatcher.runners[0].worker.memory.keeps_undo, dispatcher.on_first_pause = True, self._consider_speculating
+        return dispatcher
+
+    def _consider_speculating(self, runner: Runner) -> None:
+        if not self._host.sites:
+            clusters = math.prod(self._launch.clusters)
+            self._variant.speculator.judge(runner, self._regions, clusters, self._options.thread_count)
+        runner.worker.memory.keeps_undo = self._setting.keeps_undo
 
     def _add_allocation(self, allocation: Allocation, is_blank: bool) -> None:
         """A kernel that calls malloc runs on one thread, so no runner is at work."""

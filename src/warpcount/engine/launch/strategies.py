@@ -70,7 +70,7 @@ def reach(program: Program, dispatch: Dispatch, launch: Launch, options: Options
 
 
 def _run_all(program: Program, dispatcher: Dispatcher, box: Box, launch: Launch, options: Options) -> None:
-    if program.plan.blocks_interact or (program.calls_host and options.execute):
+    if program.is_ordered:
         _run_in_order(program, dispatcher, box, launch, options)
     else:
         dispatcher.in_parallel(box)

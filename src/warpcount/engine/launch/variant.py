@@ -20,6 +20,7 @@ from warpcount.engine.inputs.bank0 import scratch_offset
 from warpcount.engine.inputs.image import VARIABLE_BANK, ModuleImage
 from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.launch.race_checks import RaceChecks
+from warpcount.engine.launch.speculation import Speculator
 from warpcount.engine.link.program import Program
 from warpcount.engine.planning.options import Options
 from warpcount.engine.planning.plan import Plan
@@ -39,6 +40,7 @@ class Variant:
         self.inheritance = Inheritance(plan.memo, self.assessor)
         self.summariser = Summariser(self.program, self.assessor)
         self.race_checks = RaceChecks(plan)
+        self.speculator = Speculator(self.program)
         self.had_findings = False
         """In its last launch, something doubtful reached a branch."""
         self.may_need_undo = plan.signature.execute and plan.reads_what_it_writes and not plan.blocks_interact

@@ -36,6 +36,11 @@ class Program:
         if plan.observer:
             plan.observer.begin(self.rows)
 
+    @cached_property
+    def is_ordered(self) -> bool:
+        """Whether a launch must seem to run its blocks in one order."""
+        return self.plan.blocks_interact or (self.calls_host and self.plan.signature.execute)
+
     def fuse_one(self, counts: NDArray[np.int64], remaining: float) -> None:
         """As in `Hotspots`, which a long program that repeats nothing never needs."""
         if counts[:, Count.EXECUTIONS].max() >= WORTHWHILE / remaining:

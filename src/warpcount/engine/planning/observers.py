@@ -25,6 +25,8 @@ class Observer(abc.ABC):
 
     The engine scales these counters as it does its own, where it counts blocks or iterations without running them.
     """
+    only_counts = False
+    """It keeps nothing but those counters, so a launch can be begun again."""
     wants_values = False
     """Then every step is computed, and the stream also has what is written, the replays, and the end of each warp."""
     follows_time = False

@@ -1,5 +1,6 @@
 """How to run a launch."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -34,3 +35,7 @@ class Options(NamedTuple):
     """The seconds before a wait is called endless, if the host can write to memory while the launch runs."""
     turn: int | None = None
     """The instructions that a block runs before another gets a turn, if blocks are known to wait for each other."""
+
+    @property
+    def thread_count(self) -> int:
+        return self.threads or len(os.sched_getaffinity(0))

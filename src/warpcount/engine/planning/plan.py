@@ -14,7 +14,7 @@ from warpcount.dataflow.slicing import Node, Place, Slicer, places_in, steps_in
 from warpcount.dataflow.waits import Waits
 from warpcount.engine.inputs.banks import ConstantBanks
 from warpcount.engine.planning.observers import Interest
-from warpcount.engine.planning.ordering import order_changes_counts, order_changes_results
+from warpcount.engine.planning.ordering import Uses, order_changes_counts, order_changes_results, uses_of
 from warpcount.engine.planning.signature import Signature
 from warpcount.gpus.architectures import architecture
 from warpcount.gpus.driver_constants import Field
@@ -153,6 +153,12 @@ class Plan:
     def blocks_interact(self) -> bool:
         changes_results = self.signature.execute and order_changes_results(self.slicer)
         return changes_results or order_changes_counts(self.slicer, self.needed)
+
+    @remembered
+    def uses(self) -> dict[int, Uses]:
+        """By instruction. Blocks that may be polling take turns, so no journal would have their atomics in order."""
+        accesses = [access for access in self.slicer.accesses if access.step in self.running]
+        return uses_of(self.slicer, accesses, self.tracked, may_defer=not self.polls)
 
     @remembered
     def polls(self) -> bool:

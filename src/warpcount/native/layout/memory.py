@@ -93,6 +93,7 @@ class Region(Structure):
     host: Annotated[int, Pointer("uint8_t")]  # null for the buffer behind an unknown argument
     inherited: Annotated[int, Pointer("const Ranges")]  # or null
     cells: Annotated[int, Pointer("Cell")]  # null where accesses are not tracked
+    claims: Annotated[int, Pointer("uint32_t")]  # or null. claims.c has the format
     log: WriteLog
     read_log: WriteLog  # in the same format, with one number for all readers
     taint: U32  # the least that anything loaded from it carries

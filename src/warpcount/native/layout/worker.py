@@ -9,6 +9,7 @@ from warpcount.native.layout.code import Code
 from warpcount.native.layout.declare import S64, U32, U64, Array, Flag, Pointer, record
 from warpcount.native.layout.events import Stream
 from warpcount.native.layout.memory import Memory
+from warpcount.native.layout.speculation import Speculation
 from warpcount.native.layout.warps import Cluster
 
 ARGUMENT_ROWS = 24
@@ -45,6 +46,8 @@ class Status(IntEnum):
     """`Stop.address` has the `TextureFlaw`."""
     TENSOR_MISUSE = 18
     """`Stop.address` has the `Misuse`, and `Stop.size` the number that its wording takes."""
+    CONFLICT = 19
+    """A launch that speculates has met something that rests on the order of its clusters."""
 
 
 @record
@@ -123,6 +126,7 @@ class Tracking(Structure):
     blocks_conflict: Flag  # two of them have written different values to one place
     checked_until: S64  # until it has executed so many instructions, every access is checked for races
     is_checking: Flag
+    could_have_yielded: Flag  # a divergent warp that may be polling has used up a turn
 
 
 @record
@@ -173,3 +177,4 @@ class Worker(Structure):
     stray: StrayRead
     memory: Memory
     stream: Stream
+    speculation: Speculation

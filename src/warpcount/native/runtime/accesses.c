@@ -33,7 +33,7 @@ INLINE void load_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, u
   uintptr_t base;
   if (lanes != ALL_LANES) memset(results, 0, ROW * words_in(size));
   if (!lanes) return;
-  if (logs_reads(worker, space) && !host_of(worker, op, space, size, lowest_bit(lanes), READS)) return;
+  if (!op->window.span && !host_of(worker, op, space, size, lowest_bit(lanes), READS)) return;
   if (!find_common_base(worker, op, lanes, space, size, &base)) {
     FOR_BITS(lane, lanes) {
       const uint8_t *host = host_of(worker, op, space, size, lane, READS);
@@ -66,7 +66,9 @@ ROUTINE(load, uint32_t space, uint32_t size) {
     check_load(worker, op, lanes, space, size);
     return;
   }
+  bool has_claims = claim(worker, op, lanes, space, size, READS);
   FOR_SIZE(size, load_lanes(worker, op, lanes, space, SIZE))
+  if (has_claims) op->window.span = 0;
   if (logs_reads(worker, space)) log_read_lanes(worker, op, lanes, space, size);
 }
 
@@ -104,9 +106,10 @@ ROUTINE(store, uint32_t space, uint32_t size, uint32_t is_asynchronous, uint32_t
   }
   ++worker->turn.side_effects;
   if (!is_only_access) op->window.span = 0;  // a load's window may be read-only
+  bool has_claims = claim(worker, op, lanes, space, size, WRITES);
   FOR_SIZE(size, store_lanes(worker, op, lanes, space, SIZE))
   // With no window, the handler cannot store by itself and so pass the log by.
-  if (logs_writes(worker, space) || !is_only_access) op->window.span = 0;
+  if (logs_writes(worker, space) || has_claims || !is_only_access) op->window.span = 0;
 }
 
 // The leading lanes of an atomic, up to the first that is sure to collide with its neighbour.
@@ -129,12 +132,24 @@ INLINE void fetch_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, 
   }
 }
 
+// While races are checked, only one worker runs, and it runs the first clusters.
+INLINE bool is_deferred(const Worker *worker, const Op *op) {
+  const SiteUse *sites = worker->speculation.sites;
+  return sites && sites[op->site].of_atomics == USE_DEFERRED && !worker->tracking.is_checking;
+}
+
 ROUTINE(fetch, uint32_t space, uint32_t size) {
+  if (is_deferred(worker, op)) {
+    claim(worker, op, lanes, space, size, READS | WRITES);
+    if (lanes) enter_in_journal(worker, op, lanes);
+    return;
+  }
+  claim(worker, op, batch_of(worker, lanes), space, size, READS | WRITES);
   FOR_SIZE(size, fetch_lanes(worker, op, lanes, space, SIZE))
   if (logs_reads(worker, space)) log_read_lanes(worker, op, batch_of(worker, lanes), space, size);
 }
 
-// Blocks run on several threads only if all their global atomics have 4 or 8 bytes.
+// Global atomics of several threads meet only if they have 4 or 8 bytes.
 INLINE bool swap_if_unchanged(uint8_t *host, uint32_t space, uint32_t size, const Row *old, uint32_t lane) {
   const Row *new = old + words_in(size);
   if (!holds(host, size, old, lane)) return false;
@@ -158,7 +173,8 @@ INLINE void commit_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space,
 ROUTINE(commit, uint32_t space, uint32_t size, uint32_t family) {
   uint32_t batch = batch_of(worker, lanes);
   ++worker->turn.side_effects;
-  memset(worker->scratch.results, 0, ROW);
+  give_all(worker, 0, is_deferred(worker, op));
+  if (is_deferred(worker, op)) return;
   if (worker->status) return;  // else the fetch has found these addresses sound
   if (worker->tracking.is_checking) check_atomic(worker, op, batch, space, size, family);
   if (logs_writes(worker, space) && log_lanes(worker, op, batch, space, size, true)) note_conflict(worker, op);

@@ -30,8 +30,9 @@ ACTION(apply_guard) {
 void preempt(Worker *worker, Op *op, uint32_t active) {
   Divergence *warp = divergence_of(worker);
   const uint64_t *findings = worker->tracking.findings;
-  if (worker->policy.polls && warp->split_count && findings[CAUSE_RACE] | findings[CAUSE_ATOMIC])
-    yield_lanes(warp, op, active);
+  bool could_yield = worker->policy.polls && warp->split_count;
+  worker->tracking.could_have_yielded |= could_yield;
+  if (could_yield && findings[CAUSE_RACE] | findings[CAUSE_ATOMIC]) yield_lanes(warp, op, active);
   else proceed(warp, op, active);
 }
 

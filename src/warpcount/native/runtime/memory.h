@@ -60,6 +60,20 @@ void log_read_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint
 bool is_logged(const Region *region, uint64_t offset, uint32_t size);
 void logged_lines_from(const Region *region, uint64_t offset, uint64_t *first, uint64_t *end);
 
+// claims.c
+bool claim_lanes(Worker *worker, const Op *op, uint32_t lanes, uint32_t space, uint32_t size, uint32_t use);
+
+// journal.c
+void enter_in_journal(Worker *worker, const Op *op, uint32_t lanes);
+
+// Before an access. If it gives true, the op must keep no window, since its handler would then make no claims.
+INLINE bool claim(Worker *worker, const Op *op, uint32_t lanes, uint32_t space, uint32_t size, int intent) {
+  if (!worker->speculation.sites || !is_wide(space)) return false;
+  const SiteUse *site = &worker->speculation.sites[op->site];
+  uint32_t use = intent == READS ? site->of_loads : intent == WRITES ? USE_WRITE : site->of_atomics;
+  return use && claim_lanes(worker, op, lanes, space, size, use);
+}
+
 // Lists a global region, so that what follows the launch need not look at all the others.
 INLINE void note_use(const Worker *worker, Region *region) {
   Region *table = worker->memory.regions;
@@ -118,6 +132,34 @@ INLINE uint32_t following_lanes(const Worker *worker, uint32_t size) {
     found |= LANE_BITS[lane] &
              -(uint32_t)((low[lane] == low[lane - 1] + size) & (high[lane] == high[lane - 1]) & (low[lane] >= size));
   return found;
+}
+
+// Goes through the lanes whose addresses are in global memory, taking neighbours together.
+typedef struct {
+  uint32_t lanes;  // that are still to come
+  uint64_t followers;
+  Region *region;
+  uint32_t first_lane;
+  uint64_t start, end;  // in the region
+} Runs;
+
+INLINE Runs runs_of(const Worker *worker, uint32_t lanes, uint32_t size) {
+  return (Runs){.lanes = lanes, .followers = lanes & following_lanes(worker, size), .region = worker->memory.regions};
+}
+
+INLINE bool next_run(Worker *worker, Runs *runs, uint32_t space, uint32_t size) {
+  while (runs->lanes) {
+    uint32_t first = runs->first_lane = lowest_bit(runs->lanes);
+    uint64_t address = address_in(worker, first, space);
+    if (address - runs->region->start >= runs->region->span) runs->region = region_of(worker, SPACE_GLOBAL, address);
+    runs->start = address - runs->region->start;
+    uint64_t room = runs->start < runs->region->span ? (runs->region->span - runs->start) >> lowest_bit(size) : 0;
+    uint64_t count = MIN(1u + lowest_bit(~(runs->followers >> (first + 1))), room);
+    runs->lanes &= ~(uint32_t)(((1ull << MAX(count, 1u)) - 1) << first);
+    runs->end = runs->start + count * size;
+    if (count) return true;
+  }
+  return false;
 }
 
 INLINE bool logs_writes(const Worker *worker, uint32_t space) { return worker->memory.logs_writes && is_wide(space); }

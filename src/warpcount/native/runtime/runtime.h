@@ -1,6 +1,7 @@
 // What the runtime's files share. layout.h is written by the build, from native/layout.
 #pragma once
 
+#include <fenv.h>
 #include <string.h>
 
 #include "layout.h"
@@ -40,6 +41,14 @@ INLINE double power_of_two(int exponent) {
   double number;
   memcpy(&number, &bits, sizeof number);
   return number;
+}
+
+// Libraries built with -ffast-math, and torch.set_flush_denormal, make a thread flush subnormals.
+INLINE fenv_t use_default_arithmetic(void) {
+  fenv_t before;
+  fegetenv(&before);
+  fesetenv(FE_DFL_ENV);
+  return before;
 }
 
 // A routine's argument from a uniform register, which holds the same in every lane.

@@ -1,7 +1,5 @@
 // Runs one cluster at a time, its blocks and their warps round-robin, and returns to Python now and then for
 // progress and Ctrl-C.
-#include <fenv.h>
-
 #include "divergence.h"
 
 // The instructions that a warp runs before the next one's turn.
@@ -161,10 +159,7 @@ static void give_block_a_turn(Worker *worker) {
 
 // Returns when the work is done, the allowance is used up, or something needs Python.
 EXPORT void run_clusters(Worker *worker) {
-  // Libraries built with -ffast-math, and torch.set_flush_denormal, make a thread flush subnormals.
-  fenv_t callers;
-  fegetenv(&callers);
-  fesetenv(FE_DFL_ENV);
+  fenv_t callers = use_default_arithmetic();
   for (worker->status = STATUS_RUNNING; !worker->status;) {
     worker->tracking.is_checking = worker->work.executed < worker->tracking.checked_until;
     if (worker->work.allowance <= 0) worker->status = STATUS_PAUSED;

@@ -3,9 +3,15 @@
 
 static void raise_taint(uint32_t *taint, uint32_t to) { *taint = MAX(*taint, to); }
 
+// Later blocks see it, and earlier ones do not.
+static void raise_global_taint(Worker *worker, uint32_t *taint, uint32_t to) {
+  if (worker->speculation.sites) halt(worker, STATUS_CONFLICT, worker->code.ops, 0);
+  raise_taint(taint, to);
+}
+
 static void taint_all_of(Worker *worker, uint32_t space, uint32_t taint) {
   Block *block = worker->turn.block;
-  if (is_wide(space)) raise_taint(&worker->tracking.global_taint, taint);
+  if (is_wide(space)) raise_global_taint(worker, &worker->tracking.global_taint, taint);
   if (space == SPACE_SHARED) raise_taint(&block->shared.taint, taint);
   if (space == SPACE_CLUSTER || space == SPACE_MBARRIER || space == SPACE_GENERIC)
     FOR_BITS(rank, worker->cluster.live_blocks) raise_taint(&worker->cluster.blocks[rank].shared.taint, taint);
@@ -27,7 +33,8 @@ ROUTINE(taint_buffer, uint32_t space) {
     uint32_t taint = worker->scratch.arguments[DATA_ROW][lane], found = true_space(space, address);
     Region *region = region_of(worker, found, address);
     if (found == SPACE_CLUSTER) taint_all_of(worker, found, taint);
-    else if (found != SPACE_GLOBAL || address - region->start < region->span) raise_taint(&region->taint, taint);
+    else if (found != SPACE_GLOBAL) raise_taint(&region->taint, taint);
+    else if (address - region->start < region->span) raise_global_taint(worker, &region->taint, taint);
     else taint_all_of(worker, space, taint);
   }
 }

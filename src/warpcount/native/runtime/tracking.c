@@ -135,6 +135,8 @@ INLINE void load_tracked_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t 
 }
 
 static void load_tracked(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size, bool steers) {
+  claim(worker, op, lanes, space, size, READS);
+  if (worker->status == STATUS_CONFLICT) return;
   FOR_SIZE(size, load_tracked_lanes(worker, op, lanes, space, SIZE, steers))
   if (logs_reads(worker, space)) log_read_lanes(worker, op, lanes, space, size);
 }
@@ -200,6 +202,8 @@ ROUTINE(tracked_store, uint32_t space, uint32_t size, uint32_t is_asynchronous) 
   ++worker->turn.side_effects;
   ++worker->tracking.stores;
   op->window.span = 0;  // a load's window may be read-only
+  claim(worker, op, lanes, space, size, WRITES);
+  if (worker->status == STATUS_CONFLICT) return;
   FOR_SIZE(size, store_tracked_lanes(worker, op, lanes, space, SIZE, is_asynchronous))
   op->window.span = 0;
 }
@@ -224,6 +228,8 @@ static void update_cells(Worker *worker, Op *op, uint32_t lanes, uint32_t space,
                          const Row operand_taints, Row old_taints) {
   Place place = {.region = worker->memory.regions};
   op->window.span = 0;  // a load's window may be read-only
+  claim(worker, op, lanes, space, size, READS | WRITES);
+  if (worker->status == STATUS_CONFLICT) return;
   FOR_BITS(lane, lanes) {
     const uint8_t *host = host_of(worker, op, space, size, lane, READS | WRITES);
     if (!host) return;

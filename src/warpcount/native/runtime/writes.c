@@ -157,22 +157,12 @@ static uint32_t log_run(Worker *worker, Region *region, WriteLog *log, uint64_t 
   return conflicting;
 }
 
-// Neighbours are logged as one run. Gives the lanes that conflict with an earlier write.
+// Gives the lanes that conflict with an earlier write.
 INLINE uint32_t log_access(Worker *worker, uint32_t lanes, uint32_t space, uint32_t size, int intent, Entry entry) {
-  Region *region = worker->memory.regions;
-  uint32_t conflicting = 0, size_shift = lowest_bit(size);
-  uint64_t followers = lanes & following_lanes(worker, size);
-  while (lanes) {
-    uint32_t first = lowest_bit(lanes), count = 1;
-    uint64_t start = address_in(worker, first, space);
-    if (start - region->start >= region->span) region = region_of(worker, SPACE_GLOBAL, start);
-    uint64_t offset = start - region->start, room = offset < region->span ? (region->span - offset) >> size_shift : 0;
-    if (room) {  // and else it is not in global memory, or is a stray read
-      count = MIN(1u + __builtin_ctzll(~(followers >> (first + 1))), room);
-      WriteLog *log = intent == READS ? &region->read_log : &region->log;
-      conflicting |= log_run(worker, region, log, offset, offset + count * size, size_shift, entry) << first;
-    }
-    lanes &= ~(uint32_t)(((1ull << count) - 1) << first);
+  uint32_t conflicting = 0;
+  for (Runs runs = runs_of(worker, lanes, size); next_run(worker, &runs, space, size);) {
+    WriteLog *log = intent == READS ? &runs.region->read_log : &runs.region->log;
+    conflicting |= log_run(worker, runs.region, log, runs.start, runs.end, lowest_bit(size), entry) << runs.first_lane;
   }
   return conflicting;
 }
