@@ -18,6 +18,7 @@ from warpcount.code.listed import ListedFunction
 from warpcount.code.listing import read_listing
 from warpcount.code.names import is_meant
 from warpcount.code.opcodes import UNKNOWN
+from warpcount.code.ptx_tables import abridged
 from warpcount.code.resource_logs import LoggedFunction, read_resource_log
 from warpcount.code.spills import spills
 from warpcount.code.textcubin import read_text_cubin, tesla_count
@@ -103,9 +104,9 @@ class _Measuring:
             )
 
     def ptx(self) -> None:
-        text = ptx.text_of(self.image)
+        text, tables = abridged(ptx.text_of(self.image))
         arch, compiler = self.image.arch or ptx.target_of(text), ptx.compiler_of(text)
-        texts = digests.PtxDigests(text) if self.job.digests_ptx else None
+        texts = digests.PtxDigests(text, tables) if self.job.digests_ptx else None
         for place, function in enumerate(ptx.read_ptx(text, self.image.origin, self.findings.unread)):
             if self._wants(function.name, arch):
                 self.findings.sizes[place] = self._size(

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from warpcount.analysis.measure import Findings, Job, measure
+from warpcount.analysis.workers import spread
 from warpcount.code import arch as archs
 from warpcount.code import ptx
 from warpcount.code.builds import sass_targets, target_for
@@ -144,12 +145,10 @@ class Survey:
     def _measure(self, jobs: list[Job]) -> list[Findings]:
         sizes = [len(job.image.stored) for job in jobs]
         workers = min(_MOST_WORKERS, len(os.sched_getaffinity(0)), len(jobs), sum(sizes) // _BYTES_FOR_A_WORKER)
-        order = sorted(range(len(jobs)), key=lambda place: (jobs[place].image.kind, -sizes[place]))
+        order = sorted(range(len(jobs)), key=lambda place: (jobs[place].image.kind != "ptx", -sizes[place]))
         dealt = [jobs[place] for place in order]
         answers: Iterator[tuple[int, Findings]] = enumerate(map(measure, dealt))
         if workers > 1:
-            from warpcount.analysis.workers import spread
-
             answers = spread(measure, dealt, Findings, workers)
         findings = {}
         for turn, found in answers:

@@ -14,7 +14,8 @@ _LINKED, _RELOCATABLE = ".nv_fatbin", "__nv_relfatbin"
 _NOT_DATA = (_RELOCATABLE, ".debug", ".eh_frame")
 _CHUNK = 1 << 20
 _BARE_CUBIN = regex(rb"\x7fELF\x02\x01\x01[\x33\x41].{10}\xbe\x00", re.DOTALL)
-_LONGEST_SIGNATURE = 20
+_LONGEST_SIGNATURE = 64
+"""With the headers that tell a real fatbin."""
 _PROGBITS = 1
 _EXECUTABLE = 4
 
@@ -54,25 +55,24 @@ def embedded(window: Window, origin: str) -> Iterator[Bundle]:
     start = 0
     while start < len(window):
         chunk, at = window[start : start + _CHUNK + _LONGEST_SIGNATURE], 0
-        for found in sorted(_signatures(chunk)):
-            if at <= found < _CHUNK:
-                rest = window.part(start + found, len(window) - start - found)
-                bundle, size = _fatbin(rest, origin) if chunk[found] == fatbin.MAGIC[0] else _cubin(rest, origin)
-                if bundle:
-                    yield bundle
-                at = found + size
+        next_fatbin = -1
+        while at < min(len(chunk), _CHUNK):
+            if next_fatbin < at:
+                next_fatbin = chunk.find(fatbin.SIGNATURE, at) % (len(chunk) + 1)  # the end, if there is none
+            bare = _BARE_CUBIN.search(chunk, at, next_fatbin + _LONGEST_SIGNATURE)
+            found = min(bare.start(), next_fatbin) if bare else next_fatbin
+            if found >= min(len(chunk), _CHUNK):
+                break
+            bundle, size = Bundle(), 1
+            rest = window.part(start + found, len(window) - start - found)
+            if found != next_fatbin:
+                bundle, size = _cubin(rest, origin)
+            elif fatbin.looks_real(chunk[found : found + _LONGEST_SIGNATURE]):
+                bundle, size = fatbin.read_fatbin(rest, origin)
+            if bundle:
+                yield bundle
+            at = found + size
         start += max(at, _CHUNK)
-
-
-def _signatures(chunk: bytes) -> Iterator[int]:
-    at = -1
-    while (at := chunk.find(fatbin.SIGNATURE, at + 1)) >= 0:
-        yield at
-    yield from (found.start() for found in _BARE_CUBIN.finditer(chunk))
-
-
-def _fatbin(window: Window, origin: str) -> tuple[Bundle, int]:
-    return fatbin.read_fatbin(window, origin) if fatbin.looks_real(window) else ([], 1)
 
 
 def _cubin(window: Window, origin: str) -> tuple[Bundle, int]:

@@ -1,12 +1,10 @@
 """Count a cubin's instructions from its bytes, with no disassembly."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import accumulate, islice, pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warpcount.code import arch as archs
 from warpcount.code.cubin import Cubin, Function
@@ -45,10 +43,11 @@ class Census(NamedTuple):
 
     @classmethod
     def of(cls, opcodes: Mapping[str, int], padding: int = 0) -> "Census":
-        classes: Counter[str] = Counter()
-        for opcode, count in opcodes.items():
-            classes[class_of(opcode)] += count
-        return cls(classes.total() + padding, padding, _largest_first(opcodes), _largest_first(classes))
+        ranked = _largest_first(opcodes)
+        classes: dict[str, int] = {}
+        for kind, count in zip(map(class_of, ranked), ranked.values(), strict=True):
+            classes[kind] = classes.get(kind, 0) + count
+        return cls(sum(classes.values()) + padding, padding, ranked, _largest_first(classes))
 
 
 def take_census(cubin: Cubin, functions: Sequence[Function]) -> list[Census]:
@@ -56,12 +55,8 @@ def take_census(cubin: Cubin, functions: Sequence[Function]) -> list[Census]:
     sizes = [_size(cubin, function, number) for function in functions]
     if number < OLDEST_IN_WHEEL or all(total == padding for total, padding in sizes):
         return [Census.of({UNKNOWN: total - padding}, padding) for total, padding in sizes]
-    mnemonics, counts = _histograms(cubin, functions, [total - padding for total, padding in sizes])
-    classes = sorted(set(map(class_of, mnemonics)))
-    belongs = np.eye(len(classes), dtype=np.int64)[[classes.index(class_of(name)) for name in mnemonics]]
-    by_class = counts @ belongs
-    mixes = zip(sizes, _as_dicts(mnemonics, counts), _as_dicts(classes, by_class), strict=True)
-    return [Census(*size, by_opcode, by_kind) for size, by_opcode, by_kind in mixes]
+    histograms = _histograms(cubin, functions, [total - padding for total, padding in sizes])
+    return [Census.of(opcodes, padding) for opcodes, (_, padding) in zip(histograms, sizes, strict=True)]
 
 
 def _size(cubin: Cubin, function: Function, number: int) -> tuple[int, int]:
@@ -96,8 +91,8 @@ def _narrow_size(code: bytes, arch: str) -> tuple[int, int]:
     return len(words), len(words) - last if closes else 0
 
 
-def _histograms(cubin: Cubin, functions: Sequence[Function], lengths: list[int]) -> tuple[list[str], NDArray[np.int64]]:
-    """The mnemonics in these functions, and a row of counts for each function."""
+def _histograms(cubin: Cubin, functions: Sequence[Function], lengths: list[int]) -> Iterator[dict[str, int]]:
+    """The count of each mnemonic, for each function."""
     data, table = cubin.elf.data, mnemonics_of(cubin.arch)
     spans = [(function.section.offset, length) for function, length in zip(functions, lengths, strict=True)]
     opcodes = opcodes_of(data, spans, cubin.arch)
@@ -112,22 +107,13 @@ def _histograms(cubin: Cubin, functions: Sequence[Function], lengths: list[int])
             raise Damaged(cubin.origin, f"its code holds an illegal instruction ({refusal})") from refusal
         places = table.places.take(opcodes)
 
-    bounds = pairwise(accumulate(lengths, initial=0))
-    counts = np.array([np.bincount(places[start:end], minlength=len(table.names)) for start, end in bounds])
-    present = sorted(np.flatnonzero(counts.any(axis=0)).tolist(), key=table.names.__getitem__)
-    return [table.names[place] for place in present], counts[:, present]
+    for start, end in pairwise(accumulate(lengths, initial=0)):
+        counts = np.bincount(places[start:end])
+        (present,) = counts.nonzero()
+        yield dict(zip(map(table.names.__getitem__, present.tolist()), counts[present].tolist(), strict=True))
 
 
 def _largest_first(counts: Mapping[str, int]) -> dict[str, int]:
-    return dict(
-        sorted(((name, count) for name, count in counts.items() if count), key=lambda item: (-item[1], item[0]))
-    )
-
-
-def _as_dicts(labels: list[str], counts: NDArray[np.int64]) -> list[dict[str, int]]:
-    """`_largest_first` of each row."""
-    order = np.argsort(-counts, axis=1, kind="stable")
-    amounts = np.take_along_axis(counts, order, axis=1)
-    used = amounts > 0
-    pairs = zip(np.array(labels, object)[order[used]].tolist(), amounts[used].tolist(), strict=True)
-    return [dict(islice(pairs, length)) for length in used.sum(axis=1).tolist()]
+    """Equal ones by name."""
+    names = sorted(sorted(filter(counts.__getitem__, counts)), key=counts.__getitem__, reverse=True)
+    return {name: counts[name] for name in names}

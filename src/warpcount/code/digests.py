@@ -3,6 +3,7 @@
 import re
 import string
 import zlib
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -12,7 +13,8 @@ from warpcount.code import arch as archs
 from warpcount.code.cubin import Cubin, Function
 from warpcount.code.listed import ListedFunction
 from warpcount.code.model import Segment
-from warpcount.code.ptx import PtxFunction
+from warpcount.code.opcodes import OPCODE_MASK
+from warpcount.code.ptx import RECENT_FUNCTIONS, PtxFunction
 from warpcount.code.slots import slots_of
 from warpcount.code.variables import Variables
 from warpcount.gpus.architectures import find_architecture
@@ -25,9 +27,8 @@ _FEW_VARIABLES = 16
 _ADDRESS_BANK = 4
 _DATA_SECTIONS = (".nv.constant", ".nv.global", ".rel.text", ".rela.text")
 _LDCU = 0x7AC
-_CONSTANT_FORMS = (3, 5)
-"""Bits 9 to 11 of every 16-byte instruction that names a constant. Bits 54 to 58 are then its bank."""
-_BANK_AND_FORM_BIT = 31 << 54 | 1 << 9
+_NAMES_A_CONSTANT = np.array([form in (3, 5) for form in range(8)]).repeat(512)
+"""By opcode, whose bits 9 to 11 tell. Bits 54 to 58 are then the bank."""
 
 _NUMBERED = regex(r"[$#]\d+")
 _PRIVATE_MARKS = ("_GLOBAL__N_", "_INTERNAL", "__nv_static_", "$str", "__unnamed_")
@@ -91,29 +92,29 @@ class CubinDigests:
         relocations = cubin.elf.relocations.get(cubin.elf.symbols[function.symbol].section, ())
         for entry in sorted(relocations, key=lambda entry: entry.offset):
             parts.append(f"{entry.offset} {entry.addend} {self._symbol(self._variables.names[entry.symbol])}")
+        read = self._constants_read(function) if module.banks else None
         for number in sorted(module.banks):
-            offsets = self._offsets_read(function, number)
-            if number == _ADDRESS_BANK and offsets is not None:
+            offsets = sorted([place & 0xFFFF for place in read or () if place >> 16 == number])
+            if number == _ADDRESS_BANK and read is not None:
                 parts += (self._addresses.get(offset & ~7, "") for offset in offsets)
-            elif offsets is None or offsets or self._may_point_to_constants(function):
+            elif read is None or offsets or self._may_point_to_constants(read):
                 parts.append(self._banks[number])
         return parts
 
-    def _offsets_read(self, function: Function, bank: int) -> list[int] | None:
-        """None where the encoding does not tell."""
+    def _constants_read(self, function: Function) -> set[int] | None:
+        """Each as its bank times 2 ** 16 plus its offset. None where the encoding does not tell."""
         if slots_of(self._cubin.arch).width != 16:
             return None
         section = function.section
-        words = np.frombuffer(self._cubin.elf.data, "<u8", section.size // 8, section.offset)[::2]
-        words = words[(words & _BANK_AND_FORM_BIT) == (bank << 54 | 1 << 9)]
-        naming = (word for word in words.tolist() if word >> 9 & 7 in _CONSTANT_FORMS)
-        return sorted({word >> (37 if word & 0xFFF == _LDCU else 38) & 0xFFFF for word in naming})
+        words = np.frombuffer(self._cubin.elf.data, "<i8", section.size // 8, section.offset)[::2]
+        words = words[_NAMES_A_CONSTANT.take(words & OPCODE_MASK)].tolist()
+        return {word >> 38 & 0x1F0000 | word >> (37 if word & OPCODE_MASK == _LDCU else 38) & 0xFFFF for word in words}
 
-    def _may_point_to_constants(self, function: Function) -> bool:
+    def _may_point_to_constants(self, read: set[int]) -> bool:
         """Whether it reads the generic address of the `__constant__` variables, which the driver keeps in bank 0."""
         known = find_architecture(self._cubin.arch)
         offset = known.driver_constants.get(Field.BANK_3) if known else None
-        return offset is None or offset in (self._offsets_read(function, 0) or ())
+        return offset is None or offset in read
 
     @cached_property
     def _has_data(self) -> bool:
@@ -188,18 +189,28 @@ def listed_text(function: ListedFunction) -> str:
 
 
 class PtxDigests:
-    def __init__(self, text: str) -> None:
-        declarations = _PTX_VARIABLE.findall(text) if "=" in text else ()
-        self._variables = {name: _ptx_initial(value) for name, value in declarations}
+    def __init__(self, text: str, tables: Mapping[str, str]) -> None:
+        """The text is abridged, and these are its tables."""
+        last = text.rfind("=")
+        declarations = _PTX_VARIABLE.findall(text, 0, text.find(";", last) + 1 or len(text)) if last >= 0 else ()
+        self._variables = {name: _ptx_initial(tables.get(value.strip(), value)) for name, value in declarations}
+        self._names = frozenset(self._variables)
 
     def of(self, function: PtxFunction) -> dict[str, str]:
-        text = f"{function.header}{{{function.body}".replace(f"{function.name}_param_", "param_")
-        for pattern in (_PTX_LINE_NOTE, _PTX_DEBUG_LABEL, _PTX_BLOCK_NUMBER, _PTX_DEPOT):
-            text = pattern.sub("", text)
-        may_name_one = len(self._variables) > _FEW_VARIABLES or any(name in text for name in self._variables)
-        words = _PTX_OPERAND.findall(text) if may_name_one else ()
-        data = [self._variables[word] for word in dict.fromkeys(words) if word in self._variables]
-        return {"text": digest(without_hashes(text).encode().translate(None, b" \t\r\n")), "data": digest(*data)}
+        text, named = _ptx_code(function.name, function.header, function.body, self._names)
+        return {"text": text, "data": digest(*map(self._variables.__getitem__, named))}
+
+
+@lru_cache(maxsize=RECENT_FUNCTIONS)
+def _ptx_code(name: str, header: str, body: str, variables: frozenset[str]) -> tuple[str, list[str]]:
+    """Its digest, and those of the variables that it names."""
+    text = f"{header}{{{body}".replace(f"{name}_param_", "param_")
+    for pattern in (_PTX_LINE_NOTE, _PTX_DEBUG_LABEL, _PTX_BLOCK_NUMBER, _PTX_DEPOT):
+        text = pattern.sub("", text)
+    may_name_one = len(variables) > _FEW_VARIABLES or any(variable in text for variable in variables)
+    words = dict.fromkeys(_PTX_OPERAND.findall(text) if may_name_one else ())
+    named = [word for word in words if word in variables]
+    return digest(without_hashes(text).encode().translate(None, b" \t\r\n")), named
 
 
 @lru_cache(maxsize=16)  # the modules of a library repeat its tables

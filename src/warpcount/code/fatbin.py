@@ -16,6 +16,8 @@ SIGNATURE = MAGIC + struct.pack("<HH", 1, 16)
 _HEADER = struct.Struct("<8sQ")
 _ENTRY = struct.Struct("<HHIQI8xI8xQ")
 _UNPACKED_SIZE = struct.Struct("<56xQ")
+_READ_AT_ONCE = _HEADER.size + _UNPACKED_SIZE.size
+"""With the first entry's header: many fatbins have no other."""
 _KINDS: dict[int, Kind] = {1: "ptx", 2: "cubin", 8: "lto"}
 _LAST_AUXILIARY = 0x40
 """Other kinds up to this one index a cubin or repeat it in another form."""
@@ -28,9 +30,8 @@ _ZLIB, _LZ4, _ZSTD = 0x1000, 0x2000, 0x8000
 _SPECIFIC, _FAMILY = 0x100000, 0x200000
 
 
-def looks_real(window: Window) -> bool:
+def looks_real(head: bytes) -> bool:
     """Outside its own section, the signature may be just a constant in a program."""
-    head = window[: _HEADER.size + _ENTRY.size]
     if len(head) < _HEADER.size + _ENTRY.size:
         return False
     kind, version, header_size, *_ = _ENTRY.unpack_from(head, _HEADER.size)
@@ -41,7 +42,8 @@ def read_fatbin(window: Window, origin: str) -> tuple[Bundle, int]:
     """The images of the fatbin at the window's start, and its size in bytes."""
     if len(window) < _HEADER.size:
         raise Damaged(origin, "it is cut short inside a fatbin's header")
-    signature, size = _HEADER.unpack(window[: _HEADER.size])
+    start = window[:_READ_AT_ONCE]
+    signature, size = _HEADER.unpack_from(start)
     at, end = _HEADER.size, _HEADER.size + size
     if signature != SIGNATURE:
         raise Damaged(origin, "a fatbin's header is corrupt")
@@ -49,7 +51,8 @@ def read_fatbin(window: Window, origin: str) -> tuple[Bundle, int]:
         raise Damaged(origin, f"a fatbin of {end:,} bytes is cut short at {len(window):,}")
     bundle: Bundle = []
     while at < end:
-        head = window[at : min(at + _UNPACKED_SIZE.size, end)].ljust(_UNPACKED_SIZE.size, b"\0")
+        holder = start if at == _HEADER.size else window
+        head = holder[at : min(at + _UNPACKED_SIZE.size, end)].ljust(_UNPACKED_SIZE.size, b"\0")
         kind, _, header_size, stored_size, packed_size, number, flags = _ENTRY.unpack_from(head)
         following = at + header_size + stored_size
         if header_size < _ENTRY.size or following > end or packed_size > stored_size or kind.bit_count() != 1:

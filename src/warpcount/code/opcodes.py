@@ -1,5 +1,7 @@
 """The kind of work that each mnemonic does, after the instruction tables in NVIDIA's manuals."""
 
+from functools import lru_cache
+
 OPCODE_MASK = 0xFFF
 """Of a 16-byte instruction."""
 
@@ -71,5 +73,6 @@ SASS_CLASSES = {opcode: kind for kind, opcodes in _SASS.items() for opcode in op
 _CLASSES = SASS_CLASSES | {opcode: kind for kind, opcodes in _PTX.items() for opcode in opcodes.split()}
 
 
+@lru_cache(maxsize=1024)
 def class_of(opcode: str) -> str:
     return UNKNOWN if opcode == UNKNOWN else _CLASSES.get(opcode, "other")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from warpcount.code import arch as archs
@@ -12,11 +13,14 @@ from warpcount.code.damage import Damaged
 from warpcount.code.images import Image, check_size
 from warpcount.code.names import unescape_path
 from warpcount.code.opcodes import class_of
+from warpcount.code.ptx_tables import abridged
 from warpcount.code.unread import Unread
 from warpcount.patterns import regex
 from warpcount.results.common import SourceLine
 
 FRAGMENT = "fragment"
+RECENT_FUNCTIONS = 64
+"""What is known of so many is kept: a fatbin often has the same PTX for several architectures."""
 
 Chain = tuple[SourceLine, ...]
 
@@ -69,11 +73,7 @@ class PtxFunction:
 
     def memory(self, space: str) -> int:
         """The bytes of `shared` or `local` memory that the function itself declares."""
-        arrays = _ARRAY.findall(self.body) if f".{space}" in self.body else []
-        extents = (
-            [int(bits) // 8, *map(int, re.findall(r"\d+", sizes))] for kind, bits, sizes in arrays if kind == space
-        )
-        return sum(map(math.prod, extents))
+        return _declared(self.body, space)
 
     def statements(self) -> Iterator[tuple[str, Chain]]:
         """Each instruction's opcode and source."""
@@ -89,6 +89,13 @@ class PtxFunction:
     def _chain(self, place: tuple[str, ...]) -> Chain:
         file, line = int(place[0]), int(place[1])
         return (SourceLine(self.files.get(file, f"file {file}"), line),) if line else ()
+
+
+@lru_cache(maxsize=2 * RECENT_FUNCTIONS)
+def _declared(body: str, space: str) -> int:
+    arrays = _ARRAY.findall(body) if f".{space}" in body else []
+    extents = ([int(bits) // 8, *map(int, re.findall(r"\d+", sizes))] for kind, bits, sizes in arrays if kind == space)
+    return sum(map(math.prod, extents))
 
 
 def text_of(image: Image) -> str:
@@ -132,14 +139,15 @@ def compiler_of(text: str) -> str:
 
 
 def kernel_names(text: str, origin: str) -> list[str]:
-    return [function.name for function in read_ptx(text, origin) if function.is_kernel]
+    return [function.name for function in read_ptx(abridged(text).text, origin) if function.is_kernel]
 
 
 def read_ptx(whole: str, origin: str, unread: Unread | None = None) -> Iterator[PtxFunction]:
     """`unread` is told of statements that belong to no function."""
     unread = unread or Unread()
-    files = {int(number): unescape_path(name) for number, name in _FILE.findall(whole)}
-    text = _COMMENT.sub(" ", _FILE.sub(" ", whole) if files else whole)  # a path may look like a comment or a function
+    files = {int(number): unescape_path(name) for number, name in _FILE.findall(whole)} if '"' in whole else {}
+    text = _FILE.sub(" ", whole) if files else whole  # a path may look like a comment or a function
+    text = _COMMENT.sub(" ", text) if "/" in text else text
     at, found_any = 0, False
     while opening := _OPENING.search(text, at):
         signature = _SIGNATURE.match(text, opening.end())
@@ -150,12 +158,13 @@ def read_ptx(whole: str, origin: str, unread: Unread | None = None) -> Iterator[
         at = mark.end()
         if mark[1] == "{":
             end = _closing_brace(text, at)
-            opcodes = None if end is None else _opcodes(text[at:end])
+            body = text[at:end]
+            opcodes = None if end is None else _opcodes(body)
             if end is None or opcodes is None:
                 problem = "opens and never closes" if end is None else "holds something that is no statement"
                 raise Damaged(origin, f"the PTX function {signature[1][:80]} {problem}")
             header = text[signature.end() : mark.start()]
-            yield PtxFunction(signature[1], opening[1] == "entry", opcodes, text[at:end], files, header=header)
+            yield PtxFunction(signature[1], opening[1] == "entry", opcodes, body, files, header=header)
             at, found_any = end, True
     if not found_any and not _VERSION.search(text):
         yield from _fragment(text, unread)
@@ -163,7 +172,7 @@ def read_ptx(whole: str, origin: str, unread: Unread | None = None) -> Iterator[
     _report_statements(text[at:], unread)
     if _ends_early(text[at + 1 :]) or _PROMISE.search(whole[-4096:]):
         raise Damaged(origin, "it is cut short after its last whole PTX function")
-    if not files and ".loc" in text and _LOC.search(text) and compiler_of(whole) != "unknown":
+    if not files and compiler_of(whole) != "unknown" and _LOC.search(text):
         raise Damaged(origin, "it is cut short before the `.file` lines that its `.loc` lines need")
 
 
@@ -185,11 +194,13 @@ def _closing_brace(text: str, at: int) -> int | None:
         closing = text.find("}", at)
         if closing < 0:
             return None
-        depth += text.count("{", at, closing) - 1
+        opening = text.find("{", at, closing)  # much faster than counting
+        depth += (text.count("{", opening, closing) if opening >= 0 else 0) - 1
         at = closing + 1
     return at - 1
 
 
+@lru_cache(maxsize=RECENT_FUNCTIONS)
 def _opcodes(body: str) -> Counter[str] | None:
     """None if the body is not made of statements."""
     opcodes = Counter(_STATEMENT.findall(body))

@@ -38,10 +38,13 @@ class Window:
         if not isinstance(self.backing, Path):
             return os.pread(self.backing.fileno(), length, offset)
         try:
-            with open(self.backing, "rb", buffering=0) as file:
-                if _stamp(file.fileno()) != self.stamp:
+            descriptor = os.open(self.backing, os.O_RDONLY)
+            try:
+                if _stamp(descriptor) != self.stamp:
                     raise InputError(f"{self.backing} changed while it was being read. Try again.")
-                return os.pread(file.fileno(), length, offset)
+                return os.pread(descriptor, length, offset)
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise InputError(f"Cannot read {self.backing}: {error.strerror}.") from error
 
