@@ -98,3 +98,15 @@ def test_damage_is_called_damage(text):
 
 def test_a_named_target_puts_sass_beside_it():
     assert [(size.level, size.instructions) for size in sizes(INCREMENT, "sm_86")] == [("sass", 11), ("ptx", 12)]
+
+
+def test_a_long_table_counts_towards_the_data_of_the_kernel_that_names_it():
+    def digests(numbers, separator=", "):
+        text = TANGLED.replace("[2] = {1, 2}", f"[] = {{{separator.join(map(str, numbers))}}}")
+        (size,) = sizes(text.replace("mov.u32 %r1, 1;", "mov.u32 %r1, table;"))
+        return size.digests
+
+    table = list(range(1000))
+    changed = digests([*table[:500], 999, *table[501:]])
+    assert digests(table) == digests(table, ",\n")
+    assert digests(table)["text"] == changed["text"] and digests(table)["data"] != changed["data"]

@@ -6,7 +6,14 @@ from report import made_up
 from results.saved import SAVED
 
 from warpcount import InputError
-from warpcount.results.documents import MODULES, decode_result, encode_result, looks_like_result, read_result
+from warpcount.results.documents import (
+    MODULES,
+    decode_result,
+    encode_result,
+    json_pieces,
+    looks_like_result,
+    read_result,
+)
 from warpcount.results.launch import TOTAL
 
 LAUNCH = encode_result(made_up.launch())
@@ -78,3 +85,10 @@ def test_repr_is_one_line_with_the_answer():
         "<LaunchResult demangled='kernel' arch='sm_90' grid=(1, 1, 1) block=(32, 1, 1) certainty='exact' "
         "metrics={'smsp__inst_executed.sum': 180, ...} instructions=(40 items)>"
     )
+
+
+def test_a_long_result_is_written_in_small_pieces():
+    result = made_up.launch(5000)
+    pieces = list(json_pieces(result))
+    assert b"".join(pieces) == msgspec.json.encode(result) + b"\n"
+    assert max(map(len, pieces)) < sum(map(len, pieces)) // 4

@@ -41,7 +41,7 @@ class Job(NamedTuple):
     pattern: str | None
     build: Build | None = None
     """Where the image was compiled just now."""
-    digests_ptx: bool = True
+    has_digests: bool = True
 
 
 class Findings(Struct):
@@ -99,14 +99,14 @@ class _Measuring:
                 spill_stores=stores,
                 spill_loads=loads,
                 checksum=digests.checksum(code[section.offset : section.offset + section.size]),
-                digests=others.of(function),
+                digests=others.of(function) if self.job.has_digests else {},
                 max_threads=_max_threads(cubin, function),
             )
 
     def ptx(self) -> None:
         text, tables = abridged(ptx.text_of(self.image))
         arch, compiler = self.image.arch or ptx.target_of(text), ptx.compiler_of(text)
-        texts = digests.PtxDigests(text, tables) if self.job.digests_ptx else None
+        texts = digests.PtxDigests(text, tables) if self.job.has_digests else None
         for place, function in enumerate(ptx.read_ptx(text, self.image.origin, self.findings.unread)):
             if self._wants(function.name, arch):
                 self.findings.sizes[place] = self._size(

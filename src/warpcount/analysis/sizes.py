@@ -45,8 +45,8 @@ class Survey:
     pattern: str | None = None
     flags: Sequence[str] = ()
     progress: Callable[[int, int, str], None] | None = None
-    digests_ptx: bool = True
-    """Only a result that is saved or compared needs that, and it takes as long as counting the PTX."""
+    has_digests: bool = True
+    """Only a result that is saved or compared needs them, and they take a third of the time."""
 
     kernels: list[Sized] = field(default_factory=list)
     compiles: list[Compile] = field(default_factory=list)
@@ -104,7 +104,7 @@ class Survey:
         elif image.kind == "lto":
             self.notes.append("Code for link-time optimisation is left out: it has no instructions until it is linked.")
         else:
-            yield Job(image, self.arch, self.pattern, digests_ptx=self.digests_ptx)
+            yield Job(image, self.arch, self.pattern, has_digests=self.has_digests)
 
     def _compiled(self, image: Image) -> Iterator[Job]:
         """The SASS and the PTX of each target that the flags name, or of the one that `arch` would load."""

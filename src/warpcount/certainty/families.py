@@ -11,7 +11,8 @@ from warpcount.certainty import verdict
 from warpcount.certainty.footprints import Footprint, Part, Reach, joined
 from warpcount.certainty.host import HostDoubt
 from warpcount.certainty.moments import Accesses, Moment
-from warpcount.certainty.races import Pending, Races, shared
+from warpcount.certainty.pending import Pending
+from warpcount.certainty.races import Races, shared
 from warpcount.certainty.ranges import ByteTaints, doubt_behind, taint_for
 from warpcount.certainty.streams import Clock, advance
 from warpcount.results.launch import Doubt

@@ -4,16 +4,15 @@ Work is done as it is given, so the earlier of the two has its result already. T
 used it, are doubted afterwards.
 """
 
-from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from weakref import WeakSet
 
 from warpcount.certainty import verdict
-from warpcount.certainty.footprints import Footprint, Part, joined
+from warpcount.certainty.footprints import Footprint, Part
 from warpcount.certainty.host import HostDoubt
+from warpcount.certainty.pending import Earlier, Pending
 from warpcount.certainty.ranges import ByteTaints, taint_for
 from warpcount.certainty.streams import Clock, Lane, Order, advance
 from warpcount.results.launch import Doubt
@@ -21,48 +20,9 @@ from warpcount.results.launch import Doubt
 _MOST_KEPT = 256
 """Different footprints in one lane. Past that the older half become one, which errs towards doubt."""
 _LOGGED_AT_FIRST = 4
-_FEW_PARTS = 16
 _NO_LAUNCH = -1
 
 Parts = list[Part]
-
-
-class Pending:
-    """All the work of one lane with one footprint, until every thread has waited for it."""
-
-    def __init__(self, label: str, footprint: Footprint) -> None:
-        self.label, self.footprint = label, footprint
-        self.last = 0
-        """The serial number of the latest."""
-        self.serials, self.launches = array("q"), array("q")
-        """Of the launches among it that have not been doubted."""
-        self.spoiled = range(0)
-        """The serial numbers whose results have been doubted."""
-        self.is_watched = True
-        """Whether the host's own accesses are held against it."""
-
-    @cached_property
-    def deciding(self) -> tuple[Part, ...]:
-        return self.footprint.deciding()
-
-    @cached_property
-    def may_write(self) -> tuple[Part, ...]:
-        return self.footprint.writes_with_other_data()
-
-    @cached_property
-    def _bounds(self) -> list[tuple[ByteTaints, int, int, bool]]:
-        parts = enumerate(self.footprint[:2])
-        return [(part.taints, *part.bounds, bool(is_write)) for is_write, some in parts for part in some]
-
-    def may_meet(self, other: "Pending") -> bool:
-        """A quick look, which rules out most pairs."""
-        if len(self._bounds) > _FEW_PARTS:
-            return True
-        for taints, start, end, is_write in self._bounds:
-            for theirs, low, high, writes in other._bounds:
-                if low < end and start < high and taints is theirs and (is_write or writes):
-                    return True
-        return False
 
 
 class Races:
@@ -253,20 +213,9 @@ class Races:
                 self._host.spoiled(part.taints, doubt)
 
     def _shortened(self, own: dict[Footprint, Pending]) -> dict[Footprint, Pending]:
-        older, freed = list(islice(own.values(), _MOST_KEPT // 2)), set(self._freed)
-
-        def all_of(parts_of: Callable[[Pending], tuple[Part, ...]]) -> tuple[Part, ...]:
-            return joined(tuple([part for work in older for part in parts_of(work) if part.taints not in freed]))
-
-        reads, writes = all_of(lambda work: work.footprint.reads), all_of(lambda work: work.footprint.writes)
-        reaches_host = any(work.footprint.reaches_host for work in older)
-        merged = Pending("earlier work", Footprint(reads, writes, reaches_host=reaches_host))
-        merged.deciding, merged.may_write = all_of(lambda work: work.deciding), all_of(lambda work: work.may_write)
-        merged.last, merged.is_watched = older[-1].last, False
-        decided = (zip(work.serials, work.launches, strict=True) for work in older if work.deciding)
-        for serial, launch in sorted(chain(*decided)):
-            merged.serials.append(serial)
-            merged.launches.append(launch)
+        older = list(islice(own.values(), _MOST_KEPT // 2))
+        merged = older[0] if isinstance(older[0], Earlier) else Earlier()
+        merged.take_in([work for work in older if work is not merged], set(self._freed))
         # A key that no real footprint equals, since `named` comes only with a reach.
         return {Footprint(named=(ByteTaints(0),)): merged, **dict(islice(own.items(), len(older), None))}
 

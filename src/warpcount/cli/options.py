@@ -15,7 +15,7 @@ from warpcount.cli.launch import LaunchOptions
 from warpcount.code import arch as archs
 from warpcount.engine.inputs.limits import MAX_STACK, MAX_THREADS
 from warpcount.errors import InputError
-from warpcount.report.formats import format_of, render
+from warpcount.report.formats import format_of, write
 from warpcount.report.terminal.screen import Screen
 from warpcount.results.common import Document
 from warpcount.storage import output_target
@@ -40,7 +40,9 @@ class Output:
             result.save(path)
         stream = sys.stderr if stderr else sys.stdout
         if self.as_json:
-            click.echo(render(result, "json"), stream, nl=False)
+            stream.flush()
+            write(result, "json", stream.buffer)
+            stream.flush()
         else:
             from warpcount.report.terminal.console import Terminal  # Rich is slow to import
 

@@ -55,6 +55,6 @@ def command(
     """
     kinds = by or (("line",) if "html" in map(format_of, output.files) else ())
     with progress_bar("Counting") as update:
-        survey = Survey(arch, kernel, flags, update, digests_ptx=output.as_json or bool(output.files))
+        survey = Survey(arch, kernel, flags, update, has_digests=output.as_json or bool(output.files))
         result = count_statically(files, survey, kinds, everything and bool(by), advice)
     output.deliver(result, lambda screen: show(screen, result, by, everything=everything))

@@ -1,11 +1,12 @@
 """The kinds of file that a result can be saved as."""
 
+import gc
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from warpcount.errors import InputError
 from warpcount.results.common import Document
-from warpcount.results.documents import encode_result
+from warpcount.results.documents import encode_result, json_pieces
 from warpcount.storage import saving
 
 Format = Literal["json", "csv", "html", "markdown", "callgrind"]
@@ -32,7 +33,17 @@ def save(result: Document, path: Path) -> None:
     if kind == "callgrind" and result.__struct_config__.tag not in ("count", "run"):
         raise InputError(f"Cannot write {path}: only `count` and `run` have callgrind's format.")
     with saving(path) as file:
-        file.write(render(result, kind))
+        write(result, kind, file)
+
+
+def write(result: Document, kind: Format, file: IO[bytes]) -> None:
+    was_collecting = gc.isenabled()
+    gc.disable()  # a report makes no cycles, and the search for them grows faster than its rows
+    try:
+        file.writelines(json_pieces(result) if kind == "json" else [render(result, kind)])
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def render(result: Document, kind: Format) -> bytes:

@@ -4,9 +4,11 @@ import importlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from warpcount.errors import InputError
 from warpcount.results.common import SCHEMA, Document
@@ -30,6 +32,9 @@ MODULES = {
 _OBJECT = re.compile(r'\s*+\{\s*+"')
 _AMONG_WORDS = re.compile(r'^\{\s*+"command"\s*+:\s*+"(?:' + "|".join(MODULES) + ')"', re.MULTILINE)
 """`run --json` prints below what the program wrote, and a paste may stand in a Markdown fence."""
+_GAP = b"\0"
+"""No JSON holds this byte."""
+_PIECE_BYTES = 1 << 16
 SNIFFED_BYTES = 1 << 16
 
 
@@ -43,7 +48,23 @@ class _Header(msgspec.Struct):
 
 
 def encode_result(result: Document) -> bytes:
-    return msgspec.json.encode(result) + b"\n"
+    return b"".join(json_pieces(result))
+
+
+def json_pieces(result: Document) -> Iterator[bytes]:
+    """Long lists come a few items at a time, so that writing a result takes little memory."""
+    lists = {name: value for name, value in asdict(result).items() if isinstance(value, tuple) and value}
+    start, *rests = msgspec.json.encode(replace(result, **dict.fromkeys(lists, msgspec.Raw(_GAP)))).split(_GAP)
+    yield start
+    for items, rest in zip(lists.values(), rests, strict=True):
+        done, count = 0, 1
+        while done < len(items):
+            piece = msgspec.json.encode(items[done : done + count])
+            yield b"," if done else b"["
+            yield piece[1:-1]
+            done, count = done + count, min(2 * count, 1 + count * _PIECE_BYTES // len(piece))
+        yield b"]" + rest
+    yield b"\n"
 
 
 def looks_like_result(start: bytes) -> bool:
