@@ -52,6 +52,7 @@ def _jobs(scratch: Path, runtime_flags: Sequence[str]) -> dict[str, list[str]]:
     (scratch / "layout.h").write_text(header())
     # One translation unit, so that small functions are inlined across files.
     sources = sorted([*_NATIVE.glob("runtime/*.c"), *_NATIVE.glob("models/*.c")])
+    sources += sorted(_NATIVE.glob("checks/*.c"))
     (scratch / "runtime.c").write_text("".join(f'#include "{source}"\n' for source in sources))
     runtime = [*_RUNTIME, *runtime_flags, f'-DSOURCES_DIGEST="{sources_digest()}"', "runtime.c", "-lm"]
     tunings = _TUNINGS if platform.machine() == "x86_64" else {"baseline": []}

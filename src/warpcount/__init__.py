@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from warpcount.api.profiles import Profile, profile
     from warpcount.api.tensor_maps import TensorMap
     from warpcount.comparison.comparing import compare
+    from warpcount.results.check import CheckResult
     from warpcount.results.comparison import CompareResult
     from warpcount.results.documents import read_result
     from warpcount.results.launch import LaunchResult
     from warpcount.results.timing import TimeResult
 
 __all__ = [
+    "CheckResult",
     "CompareResult",
     "InputError",
     "Kernel",
@@ -43,6 +45,7 @@ _HOMES = {
     "compare": "comparison.comparing",
     "CompareResult": "results.comparison",
     "read_result": "results.documents",
+    "CheckResult": "results.check",
     "LaunchResult": "results.launch",
     "TimeResult": "results.timing",
 }

@@ -20,5 +20,7 @@ class KernelFault(WarpcountError):
         super().__init__(message)
         self.kind = kind
         """One of: address, misaligned, instruction, stack, jump, trap, assert, deadlock, budget."""
+        self.culprit: tuple[int, tuple[int, ...], tuple[int, ...]] | None = None
+        """The instruction's index in its kernel, the block and the thread."""
         self.output = ""
         """What the kernel had printed."""

@@ -27,6 +27,7 @@ from warpcount.engine.inputs.limits import MAX_STACK, MAX_THREADS
 from warpcount.engine.planning.options import DEFAULT_STACK, Options
 from warpcount.errors import InputError
 from warpcount.gpus.devices import default_gpu, gpu_named
+from warpcount.results.check import CheckResult
 from warpcount.results.launch import LaunchResult
 from warpcount.results.timing import TimeResult
 from warpcount.results.words import extent
@@ -193,6 +194,32 @@ class Kernel:
         shape = grid, block, cluster, cooperative
         with self._prepared(*shape, args, shared, options, symbols or {}) as (_, launch, options):
             return timing.predict(chosen, self._on_device[1], launch, options, "warm" if warm else "cold", what_ifs)
+
+    def check(
+        self,
+        grid: Shape,
+        block: Shape | None = None,
+        args: Sequence[KernelArgument] = (),
+        shared: int = 0,
+        *,
+        cluster: Shape | None = None,
+        cooperative: bool = False,
+        suppress: Sequence[str] = (),
+        budget: int | None = None,
+        stack: int = DEFAULT_STACK,
+        gpu: str | None = None,
+        progress: Progress | None = None,
+        symbols: Symbols | None = None,
+    ) -> CheckResult:
+        """The launch's races, stray accesses and other bugs, with the arrays untouched. They count as written.
+
+        `suppress` accepts known findings, as in `["race:reduce.cu:14"]`. A fault is in the result, and not raised.
+        """
+        from warpcount.api.checks import check_launch  # which counting never needs
+
+        options = Options(budget=budget, gpu=gpu, progress=progress, stack=stack, keeps_memory=False)
+        with self._prepared(grid, block, cluster, cooperative, args, shared, options, symbols or {}) as prepared:
+            return check_launch(*self._on_device, *prepared[1:], [suppress] if isinstance(suppress, str) else suppress)
 
     @property
     def code(self) -> KernelCode:

@@ -31,6 +31,10 @@ class Races:
         self.followers: list[Callable[[Footprint], None]] = []
         self.on_doubt: Callable[[int, Doubt], None] = lambda launch, doubt: None
         """Told of each launch whose count a race decides, once that launch has its result."""
+        self.on_race: Callable[[Pending, Pending | bool, Parts, str], None] = lambda *race: None
+        """Told of the earlier work; the later, or whether the host writes; what they share; and who they are."""
+        self.logged_at_first: float = _LOGGED_AT_FIRST
+        """Launches in each lane, where work might come to overlap them."""
         self.revision = 0
         """It moves when `in_flight` may."""
         self._pending: dict[Lane, dict[Footprint, Pending]] = {}
@@ -45,7 +49,7 @@ class Races:
         """Whether the launch in hand should log its bytes. A program may make its next stream after this launch."""
         lane = self.order.lane
         lane.launches += 1
-        if may_overlap or (may_come_to and lane.launches <= _LOGGED_AT_FIRST):
+        if may_overlap or (may_come_to and lane.launches <= self.logged_at_first):
             return True
         return len(self._pending) > (lane in self._pending) and any(self._unordered())
 
@@ -163,6 +167,7 @@ class Races:
             if not written and not (is_write and read):
                 continue
             self.revision += 1
+            self.on_race(work, is_write, written or read, "")
             if is_write:
                 doubt = verdict.doubt(True, f"The host races with {work.label}: it writes to its memory too early.")
                 work.is_watched = False
@@ -184,6 +189,7 @@ class Races:
         (reads, writes), (their_reads, their_writes) = work.footprint[:2], earlier.footprint[:2]
         stale, early, both = shared(reads, their_writes), shared(their_reads, writes), shared(writes, their_writes)
         if stale or early or both:
+            self.on_race(earlier, work, stale + early + both, rivals)
             reason = f"Two {rivals} race: nothing orders {earlier.label} and {work.label}, which share memory."
             self.clash(work, earlier, known, stale, early, both, verdict.doubt(True, reason))
 

@@ -22,6 +22,7 @@ COMMANDS = {
     "time": "Predict one launch's time, and show what limits it.",
     "compare": "Compare versions of a kernel in one table, best first.",
     "run": "Run a CUDA program on the CPU and count every launch.",
+    "check": "Find races, stray accesses, reads of unwritten memory and leaks.",
     "issue": "Show dual issue, register-bank conflicts, stalls and occupancy.",
     "explain": "Explain a profiler's numbers.",
     "diff": "Compare two builds or two saved results.",

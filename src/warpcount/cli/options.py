@@ -15,7 +15,7 @@ from warpcount.cli.launch import LaunchOptions
 from warpcount.code import arch as archs
 from warpcount.engine.inputs.limits import MAX_STACK, MAX_THREADS
 from warpcount.errors import InputError
-from warpcount.report.formats import format_of, write
+from warpcount.report.formats import check_format, write
 from warpcount.report.terminal.screen import Screen
 from warpcount.results.common import Document
 from warpcount.storage import output_target
@@ -72,8 +72,7 @@ def output_options(callback: Callback) -> Callback:
 
 
 def _check_output(path: Path, context: click.Context) -> None:
-    if format_of(path) == "callgrind" and context.info_name not in ("count", "run"):
-        raise InputError(f"Cannot write {path}: only `count` and `run` have callgrind's format.")
+    check_format(path, context.info_name)
     check_writable(path, context)
 
 

@@ -46,12 +46,15 @@ class ProgramCommand(click.Command):
         ours = list(itertools.takewhile(lambda argument: argument != "--", args))
         theirs = args[len(ours) + 1 :]
         program = self._from_first_word(ctx, args)
-        if program and not are_sources(program[:1]) and not self._has_options_before_dashes(ctx, program[1:]):
+        if program and self.takes_arguments(program[0]) and not self._has_options_before_dashes(ctx, program[1:]):
             ours, theirs = args[: len(args) - len(program) + 1], program[1:]
         elif len(program) == len(theirs):  # the `--` came first
             ours, theirs = args, []
         ctx.meta["program arguments"] = theirs
         return super().parse_args(ctx, ours)
+
+    def takes_arguments(self, word: str) -> bool:
+        return not are_sources([word])
 
     def _from_first_word(self, ctx: click.Context, args: list[str]) -> list[str]:
         parser = self.make_parser(ctx)
@@ -66,6 +69,12 @@ class ProgramCommand(click.Command):
         with contextlib.suppress(click.UsageError):
             return not self._from_first_word(ctx, args[: args.index("--")])
         return False
+
+
+def program_of(words: tuple[str, ...], context: click.Context) -> tuple[list[str], list[str]]:
+    """Its files and its arguments. As with ncu, the `--` may be left out before those that do not look like options."""
+    files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or [words[0]]
+    return files, [*words[len(files) :], *context.meta["program arguments"]]
 
 
 @click.command(cls=ProgramCommand)
@@ -136,8 +145,7 @@ def command(
       warpcount run ctest
     """
     context = click.get_current_context()
-    # As with ncu, the `--` may be left out before arguments that do not look like options.
-    files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or [words[0]]
+    files, arguments = program_of(words, context)
     columns = []
     if metrics:
         from warpcount.host.metrics import metric_columns  # which would hold up the program's start
@@ -159,7 +167,7 @@ def command(
         with status_line(progress := Progress()):
             result = run_program(
                 files,
-                [*words[len(files) :], *context.meta["program arguments"]],
+                arguments,
                 arch=arch,
                 gpu=gpu,
                 flags=flags,

@@ -18,6 +18,7 @@ _RESERVED_SHARED = 1024
 _UNKNOWN_STACK = 0xFFFFFFFF
 _SIZED_VALUE = 4
 _ACCELERATOR_TARGET = 9
+_GENERAL_REGISTER = b"\0\0\5"
 _SPILL_NOTE = 1
 
 
@@ -30,6 +31,8 @@ class Attribute(IntEnum):
     FRAME_SIZE = 0x11
     MIN_STACK_SIZE = 0x12
     PARAMETER = 0x17
+    SYNC_ADDRESSES = 0x28
+    SYNC_MASKS = 0x29
     REGISTERS = 0x2F
     BRANCH_TARGETS = 0x34
     CLUSTER = 0x3D
@@ -145,6 +148,15 @@ class Cubin:
         """
         info = self.elf.content(self.elf.by_name.get(f".nv.info.{function.name}"))
         return tuple([info.partition(start)[2][:12] for start in _BOUNDS])
+
+    def mask_registers(self, function: Function) -> dict[int, int]:
+        addresses, masks = (
+            b"".join(self.values(function, key)) for key in (Attribute.SYNC_ADDRESSES, Attribute.SYNC_MASKS)
+        )
+        if len(addresses) != len(masks) or len(masks) % 4:
+            return {}
+        pairs = zip(struct.iter_unpack("<I", addresses), struct.iter_unpack("<B3s", masks), strict=True)
+        return {address: register for (address,), (register, file) in pairs if file == _GENERAL_REGISTER}
 
     def barriers(self, function: Function) -> int:
         counts = (value[0] for key, value in self.attributes(function) if key == Attribute.BARRIERS and value)

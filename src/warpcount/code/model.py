@@ -138,6 +138,8 @@ class KernelCode:
     spills: tuple[int, int] | None = None
     """Bytes of spill stores and loads, with those of the functions that it calls."""
     barriers: int | None = None
+    mask_registers: Mapping[int, int] = field(default_factory=dict)
+    """By the address of a `__syncwarp`, shuffle or vote, the register that holds its mask, unless that is full."""
     max_threads: int | None = None
     """From `__launch_bounds__`."""
     required_block: tuple[int, int, int] | None = None

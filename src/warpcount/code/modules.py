@@ -187,6 +187,7 @@ class CubinModule:
             local=max(resources.local, sum(cubin.stack(part) for part in [function, *callees])),
             spills=_spills(cubin, [function, *callees]),
             barriers=max(map(cubin.barriers, [function, *callees])),
+            mask_registers=cubin.mask_registers(function),
             max_threads=math.prod(cubin.unpack("<3I", bounds)) if bounds else None,
             required_block=(x, y, z) if required else None,
             cluster=(width, height, depth) if cluster else None,

@@ -31,6 +31,7 @@ class Liveness:
         self._dependences = dependences
         steps = (step for step in dependences.steps if _may_read_inactive_lanes(step.form))
         self._always = {step.register(value) for step in steps for value in _reads(step.form)}
+        self._always |= {("R", number) for number in dependences.code.mask_registers.values()}  # which `check` reads
         self._uses: dict[tuple[Block, int], dict[RegisterName, bool]] = {}
 
     def is_live_after(self, step: int, register: RegisterName) -> bool:

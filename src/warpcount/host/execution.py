@@ -41,7 +41,7 @@ def execute(session: Session, stub: Stub, launch: Launch, cooperative: bool, ove
     )
     if session.untouched:
         _review_untouched(session, stub, launch)
-    options = _options(session, function, count_memory)
+    options = _options(session, function, count_memory, is_chosen)
     try:
         result, _, footprint = _run(session, function, launch, cooperative, options)
     except KernelFault as fault:
@@ -98,7 +98,7 @@ def _report(session: Session, function: Function, fault: KernelFault) -> None:
     )
 
 
-def _options(session: Session, function: Function, count_memory: bool) -> Options:
+def _options(session: Session, function: Function, count_memory: bool, is_chosen: bool) -> Options:
     counting, context = session.counting, session.context
     return Options(
         function.traffic if count_memory else None,
@@ -109,6 +109,7 @@ def _options(session: Session, function: Function, count_memory: bool) -> Option
         context.preferences.limits.get(Limit.STACK, DEFAULT_STACK),
         forgives_stray_reads=True,
         logs_bytes=context.needs_bytes(),
+        inspect=session.checks.inspector.launch if session.checks and is_chosen else None,
     )
 
 

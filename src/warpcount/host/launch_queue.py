@@ -59,8 +59,8 @@ class LaunchQueue:
 
     def _find_repeater(self, session: Session, index: int) -> Repeater | None:
         stub, launch, stream = self._tickets[index]
-        # The options of a launch that counts memory are its own.
-        if not self._options or stream is not session.context.serving or session.counting.memory:
+        # The options of a launch that counts memory, or is checked, are its own.
+        if not self._options or stream is not session.context.serving or session.counting.memory or session.checks:
             return None
         if repeat := launches.repeater(session.context, stub.function, launch, self._options):
             self._repeaters[index] = repeat

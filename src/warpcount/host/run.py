@@ -69,7 +69,10 @@ def run_program(
             server.on_first_call = lambda: shutil.rmtree(scratch)  # so that nothing is left if warpcount is killed
             server.serve()
             status, stopped = _ending(processes, server.refusal)
-            doubts = [*server.doubts, *_missed(processes)]
+            missed = _missed(processes)
+            doubts = [*server.doubts, *missed]
+            for doubt in missed if counting and counting.findings else ():
+                ledger.note(doubt.reason.replace("The total", "The check"))
             if not server.processes and not stopped:
                 status, stopped = _why_untouched(name, processes, status)
                 stopped = " ".join([stopped, *(doubt.reason for doubt in doubts)])

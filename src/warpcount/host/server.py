@@ -182,6 +182,8 @@ class Server:
     def _part_with(self, process: Process) -> None:
         if session := self._sessions.pop(process, None):
             session.guards.close()
+            if session.checks:
+                session.checks.report_leaks()
             gave_up = map(programs.gave_up_polling, sorted(set(session.unfinished.values())))
             self.doubts |= dict.fromkeys(filter(None, [session.memory.host_doubt.steering, *gave_up]))
             if session.context.deferred and (skipped := session.context.deferred.note()):

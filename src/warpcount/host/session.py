@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from warpcount.certainty.streams import Clock
 from warpcount.code.sources import SourceTree
@@ -25,6 +25,9 @@ from warpcount.host.transport.mirrors import Mirrors
 from warpcount.host.transport.process import Process
 from warpcount.host.transport.untouched import Untouched
 from warpcount.native.layout.standins import ENTRY_SIZE, RUNTIME, number_of
+
+if TYPE_CHECKING:
+    from warpcount.host.checks import Checks
 
 State = TypeVar("State")
 
@@ -57,6 +60,11 @@ class Session:
         self.untouched = Untouched(process.mapping_file, self.mapping, self.memory.host_doubt)
         self.guards = Guards(self.mapping.watch, self.memory, self.program)
         self.memory.races.on_doubt = ledger.doubt
+        self.checks: Checks | None = None
+        if counting.findings:
+            from warpcount.host import checks  # which counting never needs
+
+            self.checks = checks.Checks(counting.findings, process, self.context, ledger, self.origin, tree)
         self.preparing = 0.0
         """The seconds spent on getting kernels ready, which event times leave out."""
         self.default_stream = 0
@@ -190,6 +198,8 @@ class Session:
     def reset(self) -> None:
         self.program.wait_for_callbacks()
         self._print_held_text()
+        if self.checks:
+            self.checks.report_leaks()
         self.context.reset(self.program.thread)
         if not self.context.fault:
             self.mirrors.clear()

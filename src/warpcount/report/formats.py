@@ -9,7 +9,7 @@ from warpcount.results.common import Document
 from warpcount.results.documents import encode_result, json_pieces
 from warpcount.storage import saving
 
-Format = Literal["json", "csv", "html", "markdown", "callgrind"]
+Format = Literal["json", "csv", "html", "markdown", "callgrind", "sarif"]
 
 SUFFIXES: dict[str, Format] = {
     ".json": "json",
@@ -17,6 +17,7 @@ SUFFIXES: dict[str, Format] = {
     ".html": "html",
     ".md": "markdown",
     ".callgrind": "callgrind",
+    ".sarif": "sarif",
 }
 
 
@@ -28,10 +29,16 @@ def format_of(path: Path) -> Format:
     raise InputError(f"Cannot tell what to write to {path}: end its name with one of {', '.join(SUFFIXES)}.")
 
 
+def check_format(path: Path, command: object) -> None:
+    if format_of(path) == "callgrind" and command not in ("count", "run"):
+        raise InputError(f"Cannot write {path}: only `count` and `run` have callgrind's format.")
+    if format_of(path) == "sarif" and command != "check":
+        raise InputError(f"Cannot write {path}: only `check` has SARIF.")
+
+
 def save(result: Document, path: Path) -> None:
     kind = format_of(path)
-    if kind == "callgrind" and result.__struct_config__.tag not in ("count", "run"):
-        raise InputError(f"Cannot write {path}: only `count` and `run` have callgrind's format.")
+    check_format(path, result.__struct_config__.tag)
     with saving(path) as file:
         write(result, kind, file)
 
@@ -62,6 +69,10 @@ def render(result: Document, kind: Format) -> bytes:
         from warpcount.report.markdown import to_markdown
 
         return to_markdown(result).encode()
+    if kind == "sarif":
+        from warpcount.report.sarif import to_sarif
+
+        return to_sarif(result).encode()
     from warpcount.report.callgrind import to_callgrind
 
     return to_callgrind(result).encode()

@@ -8,6 +8,7 @@ from functools import singledispatch
 from warpcount.report.launch import own_line
 from warpcount.report.prediction import STALL_MEANINGS
 from warpcount.report.text import printable
+from warpcount.results.check import CheckResult
 from warpcount.results.common import Document, SourceLine
 from warpcount.results.comparison import CompareResult
 from warpcount.results.diff import DiffResult
@@ -229,3 +230,12 @@ def _doctor(result: DoctorResult) -> Rows:
     names = ["name", "needed_for", "version", "path", "problem"]
     yield [*names]
     yield from (_fields(component, names) for component in result.components)
+
+
+@_rows.register
+def _check(result: CheckResult) -> Rows:
+    names = ["kind", "title", "demangled", "launch", "test", "message", "mend"]
+    yield [*names, "file", "line", "other_file", "other_line"]
+    for finding in result.findings:
+        lines = [*finding.source, None, None][:2]
+        yield [*_fields(finding, names), *(cell for line in lines for cell in _fields(line, ["file", "line"]))]

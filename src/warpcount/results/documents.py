@@ -19,6 +19,7 @@ MODULES = {
     "time": "timing",
     "time_sweep": "time_sweep",
     "run": "program",
+    "check": "check",
     "static": "static",
     "diff": "diff",
     "compare": "comparison",

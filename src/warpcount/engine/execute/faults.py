@@ -46,11 +46,24 @@ def assertion(failure: AssertionFailed) -> KernelFault:
 
 
 def error_of(runner: Runner, memory: AddressSpace) -> WarpcountError:
+    if runner.worker.status == Status.TOO_LARGE_TO_CHECK:
+        return InputError(
+            "Checking this launch needs more memory than there is, or it synchronises over 4 billion times. "
+            "Check a smaller launch."
+        )
+    stop = runner.worker.stop
+    lanes = stop.lanes & stop.active or stop.active or stop.lanes
+    lane = (lanes & -lanes).bit_length() - 1
+    error = _worded(runner, memory, _who(runner, lane))
+    if isinstance(error, KernelFault):
+        error.culprit = runner.stopped_site, tuple(runner.block.index), tuple(runner.thread_index(lane))
+    return error
+
+
+def _worded(runner: Runner, memory: AddressSpace, thread: str) -> WarpcountError:
     worker, site = runner.worker, runner.stopped_site
     code = runner.program.plan.code
     stop, place = worker.stop, code.instructions[site].place
-    lanes = stop.lanes & stop.active or stop.active or stop.lanes
-    thread = _who(runner, (lanes & -lanes).bit_length() - 1)
     match worker.status:
         case Status.OUT_OF_BOUNDS if stop.space == Space.LOCAL and stop.address >> 31 & 1:
             message = f"Stack overflow: {thread} needs more than its {runner.shape.stack:,} bytes of stack in {place}."

@@ -79,6 +79,7 @@ class Runner:
         if observer := program.plan.observer:
             worker.stream.observe, worker.stream.context = library.address_of(observer.symbol), observer.context
             worker.stream.follows_warps, worker.stream.follows_pieces = observer.wants_values, observer.follows_time
+            worker.checker = observer.context * observer.checks_accesses
 
     def prepare(self, setting: Setting, number: int) -> None:
         """`number` tells it from the other runners that work at the same time."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
+from typing import cast
 
 from warpcount.certainty.assumptions import without_slow_paths
 from warpcount.certainty.footprints import Footprint
@@ -86,6 +87,8 @@ class LoadedKernel:
         ]
 
     def launch(self, launch: Launch, options: Options, runtime: DeviceRuntime | None = None) -> Outcome:
+        if options.inspect:
+            return cast(Outcome, options.inspect(self, launch, options._replace(inspect=None), runtime))
         if (alike := self.repeats.like(launch, options)) and (outcome := alike.run(launch.parameters)):
             return outcome
         variant, named = self._choose(launch, options)
@@ -138,7 +141,7 @@ class LoadedKernel:
 
     def _rivals(self, variant: Variant, launch: Launch, options: Options) -> list[Path | None] | None:
         """A launch that is in doubt anyway needs none. If the last one was, this one is tried without."""
-        if not variant.addresses_may_steer:
+        if not variant.addresses_may_steer or (options.observer and options.observer.checks_accesses):
             return []
         can_be_undone = options.keeps_memory and not (options.observer or options.host_grace)
         if variant.had_findings and can_be_undone and not variant.program.calls_host:

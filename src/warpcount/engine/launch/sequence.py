@@ -93,13 +93,15 @@ class LaunchSequence:
             bank: held.taints for bank, held in variant.module.bank_allocations.items() if not held.taints.is_clean
         }
         self._inherits = bool(self._tainted_banks) or holds_taints(variant.touched, named, self._memory)
-        self._checked = variant.race_checks.allowance(launch) if options.keeps_memory else 0
+        # A checker finds the races itself, and would take a rehearsal for more of the launch.
+        judges_races = options.keeps_memory and not (options.observer and options.observer.checks_accesses)
+        self._checked = variant.race_checks.allowance(launch) if judges_races else 0
         if runtime:  # any access may race with a child
             self._checked = ALL_INSTRUCTIONS
         self._follows_taints, self._lacks_rivals = True, False
         self._may_speculate = False
         self._claimed: list[Allocation] | None = None
-        has_orders = options.keeps_memory and launch.blocks * math.prod(launch.block) > LANES
+        has_orders = judges_races and launch.blocks * math.prod(launch.block) > LANES
         self._may_settle = has_orders and not variant.program.calls_host and variant.orders.may_settle
 
     def count(self, rivals: list[Path | None] | None, claimed: list[Allocation] | None = None) -> Outcome:

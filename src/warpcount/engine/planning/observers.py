@@ -31,6 +31,8 @@ class Observer(abc.ABC):
     """Then every step is computed, and the stream also has what is written, the replays, and the end of each warp."""
     follows_time = False
     """Then barriers hold warps up even where no value needs that, and the stream has what bulk copies move."""
+    checks_accesses = False
+    """Then its context is a `Checker`, and the runtime tells native/checks of every access and barrier."""
 
     @property
     @abc.abstractmethod

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from warpcount.engine.planning.observers import Observer
 
@@ -33,6 +33,8 @@ class Options(NamedTuple):
     """Its footprint names the very bytes that it touched, and not only their allocations."""
     host_grace: float = 0
     """The seconds before a wait is called endless, if the host can write to memory while the launch runs."""
+    inspect: Callable[..., Any] | None = None
+    """It runs the launch in the engine's place, to look for bugs. It gets the kernel and `launch`'s arguments."""
     turn: int | None = None
     """The instructions that a block runs before another gets a turn, if blocks are known to wait for each other."""
 

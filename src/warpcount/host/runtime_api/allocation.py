@@ -33,6 +33,8 @@ def allocate(session: Session, out: int, size: int, kind: Kind, by: str) -> Buff
             session.memory.host_doubt.told(f"by {by} that memory had run out")
         raise
     buffer.context = contexts.current(session)
+    if session.checks:
+        session.checks.leaks.allocated(buffer)
     if kind != Kind.DEVICE:
         session.untouched.add(buffer)
     session.program.store_values(out, "Q", buffer.address)

@@ -1,5 +1,6 @@
 """Where a framework's own allocator has put its arrays."""
 
+from warpcount.certainty.ranges import BLANK
 from warpcount.host.calls import call
 from warpcount.host.session import Session
 from warpcount.native.layout.channel import InnerCall, Suballocation
@@ -13,4 +14,7 @@ def suballocations(session: Session) -> None:
     for start, size in _SUBALLOCATION.iter_unpack(session.program.payload):
         if buffer := session.memory.find(start):
             session.memory.host_doubt.sized(size)
-            buffer.allocation.suballocations.add(start - buffer.address, min(start + size, buffer.end) - buffer.address)
+            place = start - buffer.address, min(start + size, buffer.end) - buffer.address
+            buffer.allocation.suballocations.add(*place)
+            if session.checks:  # what an earlier array left there is not this one's
+                buffer.allocation.taints.set(*place, BLANK)

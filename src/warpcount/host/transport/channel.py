@@ -1,6 +1,7 @@
 """The server's end of a connection: a process's calls come in, and orders go out. The stand-in obeys them."""
 
 import io
+import os
 import struct
 from ctypes import sizeof
 from typing import Any
@@ -77,6 +78,16 @@ class Channel:
         self._order(OrderKind.NAME_CALLERS)
         self._orders.flush()
         return self._read(self.read_word()).decode(errors="replace")
+
+    def load_return_addresses(self) -> tuple[tuple[str, str], ...]:
+        """For each frame of the calling thread, an offset in a library and its path, which is empty for the executable.
+
+        A process that runs Python gives none.
+        """
+        self._order(OrderKind.NAME_CALLERS, True)
+        self._orders.flush()
+        lines = (line.partition(" ") for line in os.fsdecode(self._read(self.read_word())).splitlines())
+        return tuple((offset, path) for offset, _, path in lines)
 
     def store(self, address: int, data: bytes) -> None:
         self._order(OrderKind.STORE, _not_null(address), len(data))

@@ -48,6 +48,7 @@ class Status(IntEnum):
     """`Stop.address` has the `Misuse`, and `Stop.size` the number that its wording takes."""
     CONFLICT = 19
     """A launch that speculates has met something that rests on the order of its clusters."""
+    TOO_LARGE_TO_CHECK = 20
 
 
 @record
@@ -178,3 +179,4 @@ class Worker(Structure):
     memory: Memory
     stream: Stream
     speculation: Speculation
+    checker: Annotated[int, Pointer("Checker")]  # null unless the launch is checked for bugs

@@ -70,6 +70,7 @@ ROUTINE(load, uint32_t space, uint32_t size) {
   FOR_SIZE(size, load_lanes(worker, op, lanes, space, SIZE))
   if (has_claims) op->window.span = 0;
   if (logs_reads(worker, space)) log_read_lanes(worker, op, lanes, space, size);
+  if (worker->checker) watch_load(worker, op, lanes, space, size);
 }
 
 INLINE void store_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
@@ -104,12 +105,13 @@ ROUTINE(store, uint32_t space, uint32_t size, uint32_t is_asynchronous, uint32_t
     check_store(worker, op, lanes, space, size, is_asynchronous);
     return;
   }
+  if (worker->checker && !watch_store(worker, op, lanes, space, size)) return;
   ++worker->turn.side_effects;
   if (!is_only_access) op->window.span = 0;  // a load's window may be read-only
   bool has_claims = claim(worker, op, lanes, space, size, WRITES);
   FOR_SIZE(size, store_lanes(worker, op, lanes, space, SIZE))
   // With no window, the handler cannot store by itself and so pass the log by.
-  if (logs_writes(worker, space) || has_claims || !is_only_access) op->window.span = 0;
+  if (logs_writes(worker, space) || has_claims || !is_only_access || worker->checker) op->window.span = 0;
 }
 
 // The leading lanes of an atomic, up to the first that is sure to collide with its neighbour.
@@ -176,6 +178,7 @@ ROUTINE(commit, uint32_t space, uint32_t size, uint32_t family) {
   give_all(worker, 0, is_deferred(worker, op));
   if (is_deferred(worker, op)) return;
   if (worker->status) return;  // else the fetch has found these addresses sound
+  if (worker->checker) watch_atomic(worker, op, batch, space, size);
   if (worker->tracking.is_checking) check_atomic(worker, op, batch, space, size, family);
   if (logs_writes(worker, space) && log_lanes(worker, op, batch, space, size, true)) note_conflict(worker, op);
   FOR_SIZE(size, commit_lanes(worker, op, batch, space, SIZE))

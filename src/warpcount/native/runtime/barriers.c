@@ -27,6 +27,7 @@ void open_barrier_if_complete(Worker *worker, uint32_t number) {
   Barrier *barrier = &block->barriers[number];
   uint32_t expected = barrier->threads ? barrier->threads : LANES * count_bits(block->live_warps);
   if (!barrier->arrivals || LANES * barrier->arrivals < expected) return;
+  if (worker->checker) watch_opening(worker, number);
   FOR_BITS(index, barrier->waiting) {
     block->warps[index].vote_result = vote_result(barrier);
     if (keeps_clocks(worker)) acquire(worker, &block->warps[index], barrier);
@@ -40,6 +41,7 @@ void open_barrier_if_complete(Worker *worker, uint32_t number) {
 void arrive_at_barrier(Worker *worker, uint32_t number, uint32_t threads, bool waits) {
   Warp *warp = worker->turn.warp;
   Barrier *barrier = &worker->turn.block->barriers[number];
+  if (worker->checker) watch_arrival(worker, number, threads);
   ++barrier->arrivals;
   barrier->threads = threads;
   if (keeps_clocks(worker)) release(worker, warp, barrier);

@@ -4,6 +4,7 @@
 static void pass_cluster_barrier(Worker *worker, const Block *block, Warp *warp) {
   const Cluster *cluster = &worker->cluster;
   warp->cluster_phases = cluster->phases;
+  if (worker->checker) watch_cluster_passage(worker, block, warp);
   for (uint32_t other = 0; keeps_clocks(worker) && other < worker->geometry.block_warps; ++other)
     warp->seen[other] = MAX(warp->seen[other], cluster->released[cluster->phases % 2][block->rank][other]);
 }
@@ -34,6 +35,7 @@ void open_cluster_barrier_if_complete(Worker *worker) {
   }
   if (!arrived) return;
   ++cluster->phases;
+  if (worker->checker) watch_cluster_opening(worker);
   note_releases(worker);
   for (Block *block = cluster->blocks; block < end; ++block) {
     FOR_BITS(index, block->cluster_waiting) pass_cluster_barrier(worker, block, &block->warps[index]);
@@ -46,6 +48,7 @@ void arrive_in_cluster(Worker *worker) {
   Warp *warp = worker->turn.warp;
   warp->arrival_epoch = ++worker->tracking.epoch;
   warp->has_accessed = false;
+  if (worker->checker) watch_cluster_arrival(worker);
   warp->copies.published = warp->copies.awaited;
   worker->turn.block->arrived_warps |= 1u << warp->number;
   ++worker->turn.side_effects;

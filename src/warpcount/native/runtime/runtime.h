@@ -118,6 +118,18 @@ void note_progress_or_stall(Worker *worker);
 void emit_pieces(Worker *worker, const Op *op, uint64_t base);
 void emit_scheduling(Worker *worker, uint32_t kind, const Op *op, uint32_t lanes);
 
+// checks/, for a worker that has a checker
+void watch_cluster(Worker *worker);
+void watch_exit(Worker *worker);
+void watch_arrival(Worker *worker, uint32_t number, uint32_t threads);
+void watch_opening(Worker *worker, uint32_t number);
+void watch_cluster_arrival(Worker *worker);
+void watch_cluster_opening(Worker *worker);
+void watch_cluster_passage(Worker *worker, const Block *block, const Warp *warp);
+void watch_load(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size);
+bool watch_store(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size);
+void watch_atomic(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size);
+
 // tensor_memory.c
 void start_tensor_memory(Block *block);
 void check_tensor_memory_is_free(Worker *worker, Block *block);

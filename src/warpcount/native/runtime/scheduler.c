@@ -74,6 +74,7 @@ static void start_cluster(Worker *worker) {
   cluster->live_blocks = (1u << cluster->block_count) - 1;
   cluster->next_block = cluster->phases = cluster->has_stalled_warps = 0;
   ++work->next;
+  if (worker->checker) watch_cluster(worker);
   ++worker->turn.side_effects;
 }
 
@@ -92,6 +93,7 @@ static void run_warp(Worker *worker, Block *block, Warp *warp) {
 
 static void retire_warp(Worker *worker, Block *block, const Warp *warp) {
   if (worker->stream.follows_warps) emit_scheduling(worker, EVENT_KIND_WARP_END, worker->code.ops, 0);
+  if (worker->checker) watch_exit(worker);
   block->live_warps &= ~(1u << warp->number);
   ++worker->turn.side_effects;
   for (int number = 0; block->waiting_warps && number < BLOCK_BARRIERS; ++number)

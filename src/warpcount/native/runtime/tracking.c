@@ -139,6 +139,7 @@ static void load_tracked(Worker *worker, Op *op, uint32_t lanes, uint32_t space,
   if (worker->status == STATUS_CONFLICT) return;
   FOR_SIZE(size, load_tracked_lanes(worker, op, lanes, space, SIZE, steers))
   if (logs_reads(worker, space)) log_read_lanes(worker, op, lanes, space, size);
+  if (worker->checker) watch_load(worker, op, lanes, space, size);
 }
 
 ROUTINE(tracked_load, uint32_t space, uint32_t size) { load_tracked(worker, op, lanes, space, size, true); }
@@ -199,6 +200,7 @@ INLINE void store_tracked_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t
 }
 
 ROUTINE(tracked_store, uint32_t space, uint32_t size, uint32_t is_asynchronous) {
+  if (worker->checker && !watch_store(worker, op, lanes, space, size)) return;
   ++worker->turn.side_effects;
   ++worker->tracking.stores;
   op->window.span = 0;  // a load's window may be read-only

@@ -101,3 +101,17 @@ size_t describe_callers(char text[LONGEST_CALLERS]) {
     if (!is_in_python(frames[index])) end += sprintf(end, "%s\n", name_of(frames[index]));
   return name_python_frames(end, text + LONGEST_CALLERS) - text;
 }
+
+// A line for each frame outside the stand-in: where its call lies in its library, and that one's path.
+size_t locate_callers(char text[LONGEST_CALLERS]) {
+  void *frames[DEEPEST];
+  char *end = text;
+  struct link_map *own = NULL, *object;
+  for (int count = python_end ? 0 : backtrace(frames, DEEPEST), index = 0; index < count; ++index) {
+    if (!dladdr1(frames[index], &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP)) continue;
+    own = own ?: object;
+    if (object != own && end + strlen(object->l_name) + LONGEST_PLACE < text + LONGEST_CALLERS)
+      end += sprintf(end, "%#lx %s\n", (unsigned long)((word)frames[index] - 1 - object->l_addr), object->l_name);
+  }
+  return end - text;
+}

@@ -57,12 +57,12 @@ static void evaluate(word (*function)(word), word argument) {
   transfer(SEND, &value, sizeof value);
 }
 
-static void send_callers(void) {
+static void send_callers(bool as_addresses) {
   static struct {
     word size;
     char text[LONGEST_CALLERS];
   } callers;
-  callers.size = describe_callers(callers.text);
+  callers.size = (as_addresses ? locate_callers : describe_callers)(callers.text);
   transfer(SEND, &callers, sizeof callers.size + callers.size);
 }
 
@@ -89,7 +89,7 @@ static word obey(const Request *request, const void *payload) {
       case ORDER_KIND_EVALUATE: evaluate((word (*)(word))given[0], given[1]); break;
       case ORDER_KIND_WAIT: wait_for_callbacks(); break;
       case ORDER_KIND_CONFIRM: transfer(SEND, "", 1); break;
-      case ORDER_KIND_NAME_CALLERS: send_callers(); break;
+      case ORDER_KIND_NAME_CALLERS: send_callers(given[0]); break;
       default: stop(NULL);
     }
   }

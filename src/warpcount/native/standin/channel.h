@@ -63,6 +63,7 @@ enum { LONGEST_CALLERS = 4096 };
 bool is_in_python(void *address);
 bool keeps_time_to_itself(void *caller);
 size_t describe_callers(char text[LONGEST_CALLERS]);
+size_t locate_callers(char text[LONGEST_CALLERS]);
 
 // threads.c
 bool take_waker(Request *request);

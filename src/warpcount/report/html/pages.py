@@ -6,7 +6,7 @@ from functools import singledispatch
 
 from msgspec.structs import replace
 
-from warpcount.report.html import compare, launch, static, time
+from warpcount.report.html import check, compare, launch, static, time
 from warpcount.report.html.blocks import (
     Block,
     Choice,
@@ -42,6 +42,7 @@ def fill(result: Document, page: Page) -> None:
     raise NotImplementedError(type(result))
 
 
+fill.register(check.fill_check)
 fill.register(launch.fill_launch)
 fill.register(launch.fill_program)
 fill.register(static.fill)

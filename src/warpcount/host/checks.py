@@ -1,0 +1,53 @@
+"""What `warpcount check` adds to a process's session."""
+
+import math
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from warpcount.checking.inspector import Inspector
+from warpcount.checking.log import FindingLog
+from warpcount.checking.streams import StreamRaces
+from warpcount.code.sources import SourceTree
+from warpcount.device.context import Context
+from warpcount.host.leaks import Leaks
+from warpcount.host.ledger import Ledger
+from warpcount.host.origins import Origin
+from warpcount.host.transport.process import Process
+from warpcount.results.check import Finding
+from warpcount.results.common import SourceLine
+
+
+class Checks:
+    def __init__(
+        self,
+        log: FindingLog,
+        process: Process,
+        context: Context,
+        ledger: Ledger,
+        origin: Callable[[], Origin],
+        tree: SourceTree,
+    ) -> None:
+        self._log, self._context, self._ledger, self._origin = log, context, ledger, origin
+        memory = context.memory
+        self.inspector = Inspector(memory.address_space, log, self._located)
+        self.leaks = Leaks(process, memory, tree)
+        memory.races.logged_at_first = math.inf  # a finding needs the very bytes
+        memory.races.on_race = StreamRaces(self.inspector, memory.address_space).report
+
+    def report_leaks(self) -> None:
+        """As the process ends, or resets the device. After a fault it can free nothing."""
+        for leak in self.leaks.findings():
+            if not self._context.fault:
+                self._log.add(replace(leak, test=self._origin().test), self.leaks.texts)
+
+    def _located(self, finding: Finding) -> Finding:
+        origin = self._origin()
+        line = None if origin.line is None else self._ledger.lines.found[origin.line]
+        is_in_launch = finding.participants[0].block is not None
+        return replace(
+            finding,
+            launch=self._ledger.launched if is_in_launch else None,
+            python_line=SourceLine(line.file, line.line) if line else None,
+            test=origin.test,
+        )
