@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from warpcount.api.kernels import Kernel, Module, load
     from warpcount.api.profiles import Profile, profile
     from warpcount.api.tensor_maps import TensorMap
+    from warpcount.commands.diff import diff
+    from warpcount.commands.explain import explain
+    from warpcount.commands.issue import issue
+    from warpcount.commands.launches import count, time
+    from warpcount.commands.run import run
+    from warpcount.commands.static import static
     from warpcount.comparison.comparing import compare
     from warpcount.results.check import CheckResult
     from warpcount.results.comparison import CompareResult
@@ -29,9 +35,16 @@ __all__ = [
     "TimeResult",
     "WarpcountError",
     "compare",
+    "count",
+    "diff",
+    "explain",
+    "issue",
     "load",
     "profile",
     "read_result",
+    "run",
+    "static",
+    "time",
 ]
 
 # Imported on first use, so that a command that runs no kernel does not pay for LLVM.
@@ -42,6 +55,13 @@ _HOMES = {
     "Profile": "api.profiles",
     "profile": "api.profiles",
     "TensorMap": "api.tensor_maps",
+    "count": "commands.launches",
+    "time": "commands.launches",
+    "static": "commands.static",
+    "run": "commands.run",
+    "issue": "commands.issue",
+    "explain": "commands.explain",
+    "diff": "commands.diff",
     "compare": "comparison.comparing",
     "CompareResult": "results.comparison",
     "read_result": "results.documents",

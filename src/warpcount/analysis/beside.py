@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from warpcount.analysis.accounting import Account, beside_code, beside_count, rows_alone
-from warpcount.analysis.counterparts import Found, SavedLaunches, counterparts_in
+from warpcount.analysis.counterparts import Found, SavedLaunches, counterparts_in, name_of
 from warpcount.code.arch import sass_runs_on
 from warpcount.code.library import Library
 from warpcount.code.names import candidates
 from warpcount.errors import InputError, WarpcountError
 from warpcount.gpus.devices import find_gpu
+from warpcount.results.common import Document
 from warpcount.results.explain import DYNAMIC_SHARED, ExplainResult, Finding, ProfiledLaunch
 from warpcount.results.launch import TOTAL, LaunchResult
 from warpcount.results.names import plain_name
@@ -45,7 +46,7 @@ Predict = Callable[[Library, str, Size, Size, Sequence[Any], int, str | None], T
 
 
 class Request(NamedTuple):
-    code: str | None
+    code: str | Document | None
     arch: str | None
     flags: Sequence[str]
     grid: Size | None
@@ -79,7 +80,7 @@ def with_code(
     if request.code and launches and not compared:
         profiled = listed(dict.fromkeys(plain_name(launch.kernel) for launch in launches), _MOST_NAMED)
         offered = candidates(accountant.counterparts.names)
-        raise InputError(f"{request.code} has none of the profiled kernels ({profiled}), only: {offered}.")
+        raise InputError(f"{name_of(request.code)} has none of the profiled kernels ({profiled}), only: {offered}.")
     return replace(result, launches=tuple(launches), findings=tuple(findings))
 
 
@@ -95,7 +96,7 @@ class _Accountant:
         request = self._request
         found = self.counterparts.find(launch)
         if found is None:
-            missing = [Finding(f"{request.code} does not have this launch.", "code")] if request.code else []
+            missing = [Finding(f"{name_of(request.code)} does not have this launch.", "code")] if request.code else []
             return Account(launch, missing + rows_alone(launch))
         if isinstance(found, TimeResult):
             return _beside_time(Account(launch, rows_alone(launch)), found)

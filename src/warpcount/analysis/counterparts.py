@@ -9,6 +9,7 @@ from typing import NamedTuple
 from warpcount.code.library import Library, open_bytes, open_library
 from warpcount.code.model import KernelCode
 from warpcount.errors import InputError, WarpcountError
+from warpcount.results.common import Document
 from warpcount.results.documents import looks_like_result, read_result
 from warpcount.results.explain import UNNAMED, ProfiledLaunch
 from warpcount.results.launch import LaunchResult
@@ -87,17 +88,21 @@ class ProfiledCode:
         return self._libraries[key]
 
 
+def name_of(code: str | Document | None) -> str:
+    return code if isinstance(code, str) else "the result"
+
+
 def counterparts_in(
-    path: str | None, arch: str | None, flags: Sequence[str], cubins: Mapping[str, Sequence[bytes]]
+    code: str | Document | None, arch: str | None, flags: Sequence[str], cubins: Mapping[str, Sequence[bytes]]
 ) -> SavedLaunches | ProfiledCode:
-    if not path or not _is_result(path):
-        return ProfiledCode(path, arch, flags, cubins)
-    saved = read_result(path)
+    if not isinstance(code, Document) and not (code and _is_result(code)):
+        return ProfiledCode(code, arch, flags, cubins)
+    saved = code if isinstance(code, Document) else read_result(code)
     if isinstance(saved, ProgramResult):
         return SavedLaunches(saved.launches, saved)
     if isinstance(saved, LaunchResult | TimeResult):
         return SavedLaunches([saved])
-    raise InputError(f"{path} holds no launch. Give code, or a result that `count`, `time` or `run` saved.")
+    raise InputError(f"{name_of(code)} holds no launch. Give code, or a result that `count`, `time` or `run` saved.")
 
 
 def _is_result(path: str) -> bool:

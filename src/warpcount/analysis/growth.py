@@ -2,16 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from warpcount.certainty.verdict import verdict
+from warpcount.errors import WarpcountError
 from warpcount.results.launch import LaunchResult, total_of
 from warpcount.results.sweep import Growth, Point, SweepResult
 from warpcount.results.time_sweep import TimedPoint, TimeSweepResult
 from warpcount.results.timing import DURATION, TimeResult
 
+MOST_POINTS = 200
+Result = TypeVar("Result")
 HIGHEST_POWER = 5
 MOST_MIXED_TERMS = 4
 
@@ -34,6 +37,16 @@ class Term(NamedTuple):
     @property
     def order(self) -> "Term":
         return Term(self.power + self.tiles, self.logs)
+
+
+def at_each(variable: str, values: Iterable[int], work: Callable[[int], Result]) -> Iterator[tuple[int, Result]]:
+    """An error says at which value it arose."""
+    for value in values:
+        try:
+            yield value, work(value)
+        except WarpcountError as error:
+            error.args = (f"With {variable}={value}: {error}",)
+            raise
 
 
 def summarise_sweep(variable: str, counted: Iterable[tuple[int, LaunchResult]]) -> SweepResult:

@@ -41,7 +41,7 @@ def read_side(path: str | os.PathLike[str], survey: Survey) -> Side:
     else:
         window = open_window(path)
         if looks_like_result(window[:SNIFFED_BYTES]):
-            return _chosen(_saved(_decoded(window, origin), origin), survey)
+            return side_of(_decoded(window, origin), origin, survey)
         bundles = bundles_in(window, origin, path)
         survey.add_images([image for bundle in bundles for image in bundle], origin)
     compiled = {each.file for each in survey.compiles}
@@ -54,6 +54,10 @@ def read_side(path: str | os.PathLike[str], survey: Survey) -> Side:
     if path != STANDARD_INPUT and os.path.isdir(path) and any(map(_is_saved_result, _json_files(Path(path)))):
         warnings.append(f"{origin} holds code, so its saved results are not compared. Give them a folder of their own.")
     return Side(origin, "static", entries, warnings, survey.omissions)
+
+
+def side_of(result: Document, origin: str, survey: Survey) -> Side:
+    return _chosen(_saved(result, origin), survey)
 
 
 def _decoded(window: Window, origin: str) -> Document:

@@ -1,13 +1,12 @@
 """The Python interface: load a file, pick a kernel, count or run a launch."""
 
 import math
-import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from warpcount.api import triton
 from warpcount.api.arguments import BoundArguments, KernelArgument
@@ -24,6 +23,7 @@ from warpcount.device.errors import CudaError
 from warpcount.device.memory import PrivateArena
 from warpcount.engine.inputs.launch import Dimensions, Launch
 from warpcount.engine.inputs.limits import MAX_STACK, MAX_THREADS
+from warpcount.engine.inputs.shapes import Shape, dimensions, whole_number
 from warpcount.engine.planning.options import DEFAULT_STACK, Options
 from warpcount.errors import InputError
 from warpcount.gpus.devices import default_gpu, gpu_named
@@ -32,7 +32,9 @@ from warpcount.results.launch import LaunchResult
 from warpcount.results.timing import TimeResult
 from warpcount.results.words import extent
 
-Shape = int | Sequence[int]
+T = TypeVar("T")
+Varying: TypeAlias = T | Callable[[Mapping[str, Any]], T]
+"""A part of a launch, or a function that gives it from the values that are varied."""
 Progress = Callable[[int, int, int], None]
 Traced = tuple[Shape, int]
 Symbols = Mapping[str, KernelArgument]
@@ -303,7 +305,7 @@ class Kernel:
                 BoundArguments(self._code, args, context.memory) as bound,
                 ExitStack() as cleanup,
             ):
-                shape = dimensions("grid", grid), dimensions("block", block), _whole("shared", shared)
+                shape = dimensions("grid", grid), dimensions("block", block), whole_number("shared", shared)
                 launch = Launch(*shape, bound.parameters, bound.places)
                 if cluster is not None:
                     launch = launch._replace(cluster=dimensions("cluster", cluster))
@@ -318,7 +320,7 @@ class Kernel:
 
 def _within_limits(options: Options) -> Options:
     def checked(what: str, number: Any, least: int, most: float = math.inf) -> int:
-        if not least <= (whole := _whole(what, number)) <= most:
+        if not least <= (whole := whole_number(what, number)) <= most:
             limits = f"{least} or more" if most == math.inf else f"{least} to {most:,}"
             raise InputError(f"{what} is outside its limits. Give {limits}.")
         return whole
@@ -335,7 +337,7 @@ def _traced_warp(trace: Traced, launch: Launch) -> tuple[Dimensions, int]:
     """One number counts blocks with x fastest."""
     if not isinstance(trace, Sequence) or len(trace) != 2:
         raise InputError(f"trace is {trace!r}. Give a block and a warp, such as (0, 0) or ((2, 1), 3).")
-    given, warp, (width, height, _) = trace[0], _whole("trace", trace[1]), launch.grid
+    given, warp, (width, height, _) = trace[0], whole_number("trace", trace[1]), launch.grid
     x, y, z = dimensions("trace", given, default=0)
     shown = ",".join(map(str, given)) if isinstance(given, Sequence) else given
     if not isinstance(given, Sequence) or len(given) == 1:
@@ -345,18 +347,3 @@ def _traced_warp(trace: Traced, launch: Launch) -> tuple[Dimensions, int]:
     if not 0 <= warp < launch.warps_per_block:
         raise InputError(f"There is no warp {warp} to trace. Give one from 0 to {launch.warps_per_block - 1}.")
     return (x, y, z), warp
-
-
-def _whole(what: str, number: Any) -> int:
-    try:
-        return operator.index(number)
-    except TypeError:
-        raise InputError(f"{what} has {number!r} where a whole number belongs. Give an int.") from None
-
-
-def dimensions(what: str, shape: Shape, default: int = 1) -> Dimensions:
-    sizes = [_whole(what, size) for size in (shape if isinstance(shape, Sequence) else [shape])]
-    if not 1 <= len(sizes) <= 3:
-        raise InputError(f"{what} has {len(sizes)} dimensions. Give one, two or three.")
-    x, y, z, *_ = (*sizes, default, default)
-    return x, y, z

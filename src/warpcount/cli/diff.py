@@ -1,12 +1,10 @@
 """`warpcount diff`."""
 
+from typing import Any
+
 import click
 
-from warpcount.analysis.budget_settings import budgets_from
-from warpcount.analysis.diff import compare
 from warpcount.analysis.figures import FIGURES
-from warpcount.analysis.sides import read_side
-from warpcount.analysis.sizes import Survey
 from warpcount.cli.options import (
     INPUT,
     NOT_NEGATIVE,
@@ -17,6 +15,7 @@ from warpcount.cli.options import (
     kernel_option,
     output_options,
 )
+from warpcount.commands.diff import diff
 from warpcount.errors import InputError
 from warpcount.report.markdown import diff_markdown
 from warpcount.report.terminal.diff import show
@@ -34,7 +33,7 @@ from warpcount.report.terminal.progress import progress_bar
     metavar="NAME=AMOUNT",
     help=f"Fail if a figure grows by more, as in spills=0 or time=3%. May be repeated. Figures: {', '.join(FIGURES)}.",
 )
-@click.option("--budgets", "budgets_file", type=INPUT, metavar="FILE", help="Read budgets from a TOML file.")
+@click.option("--budgets", type=INPUT, metavar="FILE", help="Read budgets from a TOML file.")
 @click.option("--fail-on-change", is_flag=True, help="Fail if a kernel differs at all, or was added or removed.")
 @click.option("--max-growth", metavar="2%|N", help="Fail if a kernel grows by more: a share, or N instructions.")
 @click.option("--max-total-growth", metavar="2%|N", help="The same for all kernels together, new ones included.")
@@ -49,14 +48,10 @@ from warpcount.report.terminal.progress import progress_bar
 def command(
     old: str,
     new: str,
-    kernel: str | None,
-    arch: str | None,
-    budgets_file: str | None,
-    flags: tuple[str, ...],
     markdown: bool,
     everything: bool,
     output: Output,
-    **budget_options: object,
+    **options: Any,
 ) -> None:
     """Compare two builds or two saved results. The exit status is 1 if a budget is exceeded.
 
@@ -71,10 +66,8 @@ def command(
     """
     if markdown and output.as_json:
         raise InputError("Give --markdown or --json. With -o FILE.json you can have both.")
-    budgets = budgets_from(budgets_file, **budget_options)
     with progress_bar("Counting") as update:
-        before, after = (read_side(path, Survey(arch, kernel, flags, update)) for path in (old, new))
-    result = compare(before, after, budgets)
+        result = diff(old, new, progress=update, **options)
     if markdown:
         output.deliver(result, lambda _: click.echo(diff_markdown(result), nl=False))
     else:

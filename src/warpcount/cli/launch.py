@@ -82,11 +82,9 @@ class LaunchOptions:
 
 
 def chosen_kernel(file: str, name: str | None, arch: str | None, gpu: str | None, flags: Sequence[str]) -> "Kernel":
-    """With no `--arch`, it is the code for the GPU."""
-    from warpcount.api.kernels import load  # help, completion and mistakes need not wait for the engine
-    from warpcount.gpus.devices import gpu_named
+    from warpcount.commands import launches  # help, completion and mistakes need not wait for the engine
 
-    return load(file, arch=arch or (gpu_named(gpu).arch if gpu else None), flags=flags).kernel(name)
+    return launches.chosen_kernel(file, name, arch, gpu, flags)
 
 
 def dimensions(option: str, text: str, variables: Variables = NO_VARIABLES) -> Size:

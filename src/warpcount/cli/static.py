@@ -17,6 +17,7 @@ from warpcount.cli.options import (
 from warpcount.report.formats import format_of
 from warpcount.report.terminal.progress import progress_bar
 from warpcount.report.terminal.static import show
+from warpcount.results.static import BREAKDOWNS
 
 
 @click.command()
@@ -26,7 +27,7 @@ from warpcount.report.terminal.static import show
 @click.option(
     "--by",
     multiple=True,
-    type=click.Choice(["line", "function", "opcode", "file"]),
+    type=click.Choice(BREAKDOWNS),
     help="Show where the instructions come from. May be repeated.",
 )
 @compiler_options

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from warpcount.analysis.growth import MOST_POINTS, at_each
 from warpcount.cli.expressions import evaluate_list
 from warpcount.cli.launch import Launch, LaunchOptions
-from warpcount.errors import InputError, WarpcountError
-
-MOST_POINTS = 200
+from warpcount.errors import InputError
 
 Result = TypeVar("Result")
 
@@ -37,12 +36,7 @@ class Sweep:
         return cls(name, sorted(set(values)))
 
     def results(self, options: LaunchOptions, work: Callable[[Launch], Result]) -> Iterator[tuple[int, Result]]:
-        for value in self.values:
-            try:
-                yield value, work(options.resolve({self.variable: value}))
-            except WarpcountError as error:
-                error.args = (f"With {self.variable}={value}: {error}",)
-                raise
+        return at_each(self.variable, self.values, lambda value: work(options.resolve({self.variable: value})))
 
 
 def planned(launch: LaunchOptions, sweeps: Sequence[str]) -> Launch | Sweep:

@@ -7,13 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from warpcount.api.kernels import Shape, Symbols
+from warpcount.api.kernels import Symbols, Varying
 from warpcount.comparison import execution
 from warpcount.comparison.inputs import Row, rows_of
 from warpcount.comparison.measuring import measure
 from warpcount.comparison.ranking import ranked, ranking_named
-from warpcount.comparison.request import BLOCK, GPU, REGISTER_CAPS, Request, Varying, register_cap
+from warpcount.comparison.request import BLOCK, GPU, REGISTER_CAPS, Request, register_cap
 from warpcount.comparison.versions import Version, combinations
+from warpcount.engine.inputs.shapes import Shape
 from warpcount.engine.planning.options import DEFAULT_STACK
 from warpcount.errors import InputError
 from warpcount.results.comparison import CompareResult, Setting, Variant

@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from warpcount.api.kernels import Kernel, dimensions
+from warpcount.api.kernels import Kernel
 from warpcount.comparison import figures
 from warpcount.comparison.request import Launch, Request
 from warpcount.comparison.versions import Version
 from warpcount.engine.inputs.launch import occupancy_of
+from warpcount.engine.inputs.shapes import dimensions
 from warpcount.errors import InputError, WarpcountError
 from warpcount.results.comparison import Variant
 

@@ -1,18 +1,17 @@
 """What a user asks to have compared, apart from the inputs themselves."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from warpcount.api.kernels import Shape, Symbols
+from warpcount.api.kernels import Symbols, Varying
+from warpcount.engine.inputs.shapes import Shape
 from warpcount.engine.planning.options import DEFAULT_STACK
 from warpcount.errors import InputError
 from warpcount.gpus.devices import gpu_named
 from warpcount.results.comparison import Setting
 
 T = TypeVar("T")
-Varying: TypeAlias = T | Callable[[Mapping[str, Any]], T]
-"""A value, or a function that gives it for one version's settings."""
 
 BLOCK, GPU = "block", "gpu"
 REGISTER_CAPS = ("maxrregcount", "registers", "maxnreg")

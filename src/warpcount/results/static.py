@@ -8,6 +8,8 @@ from warpcount.results.common import Document, Record, SourceLine
 
 Level = Literal["sass", "ptx"]
 
+BREAKDOWNS = ("line", "function", "opcode", "file")
+
 UNATTRIBUTED = "(no line information)"
 """The label of what a breakdown cannot place."""
 

@@ -115,7 +115,7 @@ def _excesses(other: Variant, best: Variant) -> Iterator[str]:
     if best.spills is not None and (other.spills or 0) > best.spills:
         yield f"spills {plural(other.spills or 0, 'byte')}"
     if other.occupancy_percent and _TELLING_FACTOR * other.occupancy_percent <= (best.occupancy_percent or 0):
-        yield f"has {percent(other.occupancy_percent, 100)} occupancy"
+        yield f"fills only {percent(other.occupancy_percent, 100)} of the warp slots"
 
 
 def _factor(factor: float) -> Figure:
