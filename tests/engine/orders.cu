@@ -1,4 +1,4 @@
-// Kernels whose code does not show that their blocks are independent. The first ones are, and the others are not.
+// Kernels whose blocks could see each other. Up to `tickets`, threads can still share them.
 #include <cassert>
 #include <cstdio>
 
@@ -43,7 +43,28 @@ KERNEL asserting(unsigned *data, float *sums) {
   data[INDEX] = steps;
 }
 
-KERNEL tickets(unsigned *data, unsigned *next) { data[atomicAdd(next, 1)] = collatz_steps(INDEX); }
+// The last block to draw a ticket adds up what all have left.
+KERNEL last_block_sums(unsigned *data, unsigned *drawn) {
+  __shared__ bool is_last;
+  data[INDEX] = collatz_steps(INDEX);
+  __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) is_last = atomicAdd(drawn, 1) == gridDim.x - 1;
+  __syncthreads();
+  for (int block = threadIdx.x; is_last && block < gridDim.x; block += blockDim.x)
+    atomicAdd(drawn + 1, ((volatile unsigned *)data)[block * blockDim.x]);
+}
+
+KERNEL running_total(unsigned *data, unsigned *total) {
+  data[INDEX] = collatz_steps(INDEX);
+  __syncthreads();
+  if (threadIdx.x == 0) data[INDEX] = atomicAdd(total, data[INDEX + 1]);
+}
+
+KERNEL tickets(unsigned *data, unsigned *next) {
+  unsigned ticket = atomicAdd(next, 1);
+  data[INDEX] = collatz_steps(ticket);
+}
 
 KERNEL reads_the_first_block_late(unsigned *data, float *sums) {
   data[INDEX] = collatz_steps(INDEX) + (blockIdx.x == gridDim.x - 1 ? data[threadIdx.x] : 0);
@@ -65,4 +86,21 @@ KERNEL reads_its_float_sum(unsigned *data, float *sums) {
 KERNEL prints_late(unsigned *data, float *sums) {
   data[INDEX] += collatz_steps(INDEX);
   if (blockIdx.x % 100 == 99 && threadIdx.x == 0) printf("%d\n", blockIdx.x);
+}
+
+// Each block's warps follow a script of accesses, four words to each, with some arithmetic in between.
+KERNEL scripted(unsigned *data, const uint4 *script, int length) {
+  unsigned held = INDEX;
+  for (int at = 0; at < length; ++at) {
+    auto [kind, first, lanes, trips] = script[blockIdx.x * length + at];
+    unsigned *word = data + first + threadIdx.x;
+    for (int trip = 0; trip < trips; ++trip) held = held * 1664525 + trip;
+    if (threadIdx.x >= lanes) continue;
+    if (kind == 0) held += *word;
+    if (kind == 1) *word = held;
+    if (kind == 2) atomicAdd(word, held);
+    if (kind == 3) held += atomicExch(word, held);
+    if (kind == 4) ((unsigned char *)data)[first + threadIdx.x] = held;
+  }
+  data[65536 + INDEX] = held;
 }

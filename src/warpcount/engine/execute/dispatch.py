@@ -151,8 +151,15 @@ class Dispatcher:
         share = max(SLICE * started // max(first.work.executed - before, started), 1)
         threads = min(self._options.thread_count, box.clusters - started + 1)
         threads, first.tracking.checked_until = 1 if first.tracking.blocks_conflict else threads, 0
-        _Team(self, box, started, threads, share).work(self.first_runners(threads))
+        self.share_out(box, started, threads, share)
         self.clusters_done += box.clusters
+
+    def share_out(self, box: Box, started: int, threads: int, share: int) -> None:
+        """Runs the rest of the box. The first runner is still in the last cluster that was started."""
+        _Team(self, box, started, threads, share).work(self.first_runners(threads))
+
+    def cancel(self) -> None:
+        """Its threads are to stop."""
 
     def first_runners(self, count: int) -> list[Runner]:
         self.runners += [self._new_runner(number) for number in range(len(self.runners), count)]
@@ -186,7 +193,7 @@ class _Team:
                     helper.join(_REPORT_SECONDS)
                     self._dispatcher.report(self._started)
         finally:
-            self._cancelled = True
+            self._cancel()
             for helper in helpers:
                 if helper.ident:
                     helper.join()
@@ -203,13 +210,18 @@ class _Team:
                 if self._dispatcher.advance(runner) and not self._take_more(runner):
                     return
                 if self._threads > 1 and runner.tracking.blocks_conflict:
-                    self._cancelled = True
+                    self._cancel()
                 if reports:
                     self._dispatcher.report(self._started)
         except Stopped as stop:
             self._stops[runner.work.next] = stop
         except Exception as failure:  # a helper's would be lost, and its clusters with it
-            self._failure, self._cancelled = failure, True
+            self._failure = failure
+            self._cancel()
+
+    def _cancel(self) -> None:
+        self._cancelled = True
+        self._dispatcher.cancel()
 
     def _take_more(self, runner: Runner) -> bool:
         with self._lock:

@@ -333,7 +333,8 @@ class LaunchSequence:
             return runner
 
         if self._claimed is not None:
-            return SpeculativeDispatcher(new_runner, options, self._launch, self._variant.speculator.uses)
+            speculator = self._variant.speculator
+            return SpeculativeDispatcher(new_runner, options, self._launch, speculator.uses, speculator.expects_turns)
         dispatcher = Dispatcher(new_runner, self._host.serve, options, self._launch)
         if self._may_speculate:
             dispatcher.runners[0].worker.memory.keeps_undo, dispatcher.on_first_pause = True, self._consider_speculating

@@ -24,7 +24,7 @@ from warpcount.ir.spaces import Space
 from warpcount.native.layout.code import Count
 from warpcount.native.layout.speculation import MAX_CLAIMING_CLUSTERS, SiteUse
 
-LEAST_INSTRUCTIONS = 1_000_000
+LEAST_INSTRUCTIONS = 500_000
 """A shorter launch would not make up for beginning twice."""
 COST_OF_CLAIM = 8
 """About how many instructions take as long as a load that makes claims."""
@@ -44,6 +44,8 @@ class Speculator:
         self._program, self._plan = program, program.plan
         self._failures = 0
         """In a row."""
+        self.expects_turns = False
+        """After a conflict, since it may have come from clusters that only follow earlier ones."""
 
     def may_try(self, launch: Launch, options: Options) -> bool:
         """Not if blocks wait, for then their counts rest on when they get their turns."""
@@ -71,7 +73,7 @@ class Speculator:
         try:
             yield
         except BlocksConflict:
-            self._failures += 1
+            self._failures, self.expects_turns = self._failures + 1, True
             raise
         self._failures = 0
 

@@ -71,6 +71,8 @@ INLINE bool claim(Worker *worker, const Op *op, uint32_t lanes, uint32_t space, 
   if (!worker->speculation.sites || !is_wide(space)) return false;
   const SiteUse *site = &worker->speculation.sites[op->site];
   uint32_t use = intent == READS ? site->of_loads : intent == WRITES ? USE_WRITE : site->of_atomics;
+  // A later cluster would otherwise be likely to draw a ticket first.
+  if (intent == (READS | WRITES) && use == USE_WRITE && lanes) become_earliest(worker);
   return use && claim_lanes(worker, op, lanes, space, size, use);
 }
 

@@ -111,6 +111,11 @@ void arrive_in_cluster(Worker *worker);
 void wait_in_cluster(Worker *worker);
 void open_cluster_barrier_if_complete(Worker *worker);
 
+// turns.c
+bool take_cluster(Worker *worker);
+bool become_earliest(Worker *worker);
+void note_end_of_cluster(Worker *worker);
+
 // waits.c
 void note_progress_or_stall(Worker *worker);
 

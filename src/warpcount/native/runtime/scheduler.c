@@ -157,6 +157,7 @@ static void give_block_a_turn(Worker *worker) {
   if (block->live_warps) return;
   cluster->live_blocks &= ~(1u << rank);
   if (block->tensor_memory) check_tensor_memory_is_free(worker, block);
+  if (!cluster->live_blocks && worker->speculation.sites) note_end_of_cluster(worker);
 }
 
 // Returns when the work is done, the allowance is used up, or something needs Python.
@@ -166,7 +167,8 @@ EXPORT void run_clusters(Worker *worker) {
     worker->tracking.is_checking = worker->work.executed < worker->tracking.checked_until;
     if (worker->work.allowance <= 0) worker->status = STATUS_PAUSED;
     else if (worker->cluster.live_blocks) give_block_a_turn(worker);
-    else if (worker->work.next < worker->work.end) start_cluster(worker);
+    else if (worker->work.next < worker->work.end || (worker->speculation.queue && take_cluster(worker)))
+      start_cluster(worker);
     else break;
   }
   fesetenv(&callers);
