@@ -34,7 +34,7 @@ MAY_IMPORT = {
     "comparison": "toolchain gpus code certainty engine api",
     "profiles": "gpus",
     "report": "",
-    "commands": "gpus code advice analysis engine models host api profiles report",
+    "commands": "gpus code advice analysis engine models checking host api profiles report",
     "integrations": "analysis report",
 }
 ON_TOP = {"__init__", "__main__", "cli"}

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from warpcount.api.kernels import Kernel, Module, load
     from warpcount.api.profiles import Profile, profile
     from warpcount.api.tensor_maps import TensorMap
+    from warpcount.commands.check import check
     from warpcount.commands.diff import diff
     from warpcount.commands.explain import explain
     from warpcount.commands.issue import issue
@@ -34,6 +35,7 @@ __all__ = [
     "TensorMap",
     "TimeResult",
     "WarpcountError",
+    "check",
     "compare",
     "count",
     "diff",
@@ -62,6 +64,7 @@ _HOMES = {
     "issue": "commands.issue",
     "explain": "commands.explain",
     "diff": "commands.diff",
+    "check": "commands.check",
     "compare": "comparison.comparing",
     "CompareResult": "results.comparison",
     "read_result": "results.documents",

@@ -69,6 +69,16 @@ def test_a_program_runs_and_leaves_this_process_as_it_was(tmp_path):
     assert signal.getsignal(signal.SIGINT) is handler
 
 
+@pytest.mark.thorough
+def test_a_program_is_checked(tmp_path):
+    source = tmp_path / "leaky.cu"
+    source.write_text(
+        "__global__ void k(int *p) { p[1] = 0; }\nint main() { int *p; cudaMalloc(&p, 8); k<<<1, 1>>>(p); }\n"
+    )
+    assert [finding.kind for finding in warpcount.check(source).findings] == ["leak"]
+    assert warpcount.check(source, suppress="leak").passed
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

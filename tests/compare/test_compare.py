@@ -143,12 +143,18 @@ def test_the_values_of_a_varied_name():
     ]
 
 
+@pytest.mark.parametrize("text", ["TILE", "TILE=8,,16", "2X=1,2", "N=1,2,...,1000", "N=a,b,...,z"])
+def test_a_bad_variation_is_quoted(text):
+    with pytest.raises(InputError, match=f"--vary {text}"):
+        variations([text])
+
+
 @pytest.mark.parametrize(
     ("versions", "options", "message"),
     [
         (SOURCE, {"sort": "sector"}, "The figures are time, work, instructions, sectors"),
         (SOURCE, {"vary": {"CUONT": [1, 2]}, "flags": ["-DCOUNT=8"]}, "Varying CUONT changes nothing"),
-        (SOURCE, {"vary": {"A": range(20), "B": range(20)}}, "400 versions, and the limit is 256"),
+        (SOURCE, {"vary": {"A": range(20), "B": range(20)}}, "over 256 versions"),
         (SOURCE, {"vary": {"registers": [300]}}, "no cap on registers"),
         (SOURCE, {"kernel": ["sums<true>", "other"], "flags": ["-DCOUNT=8"]}, "No input has a kernel 'other'"),
         (CUBINS / "tl_softmax.cubin", {"vary": {"maxrregcount": [32]}}, "compiled already"),

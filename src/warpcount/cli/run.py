@@ -28,7 +28,7 @@ from warpcount.errors import InputError, KernelFault
 from warpcount.host.choice import Choice
 from warpcount.host.counting import Counting
 from warpcount.host.range_filters import range_filter
-from warpcount.host.run import are_sources, run_program
+from warpcount.host.run import are_sources, program_and_arguments, run_program
 from warpcount.host.spool import Spool
 from warpcount.report.formats import format_of
 from warpcount.report.terminal import run as view
@@ -73,8 +73,8 @@ class ProgramCommand(click.Command):
 
 def program_of(words: tuple[str, ...], context: click.Context) -> tuple[list[str], list[str]]:
     """Its files and its arguments. As with ncu, the `--` may be left out before those that do not look like options."""
-    files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or [words[0]]
-    return files, [*words[len(files) :], *context.meta["program arguments"]]
+    files, arguments = program_and_arguments(words)
+    return files, [*arguments, *context.meta["program arguments"]]
 
 
 @click.command(cls=ProgramCommand)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from warpcount.analysis.growth import MOST_POINTS
 from warpcount.cli.expressions import whole
 from warpcount.cli.sweep import continued
 from warpcount.errors import InputError
@@ -25,6 +26,8 @@ def variations(texts: Sequence[str]) -> dict[str, list[Setting]]:
             at = values.index("...")
             start, end = ([whole(where, str(value), {}) for value in some] for some in (values[:at], values[at + 1 :]))
             values = list(continued(where, start, end))
+            if values[-1:] != end:
+                raise InputError(f"{where}: that series is too long. Give at most {MOST_POINTS} values.")
         varied[name] = values
     return varied
 

@@ -1,6 +1,5 @@
 """`warpcount.run`."""
 
-import itertools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from warpcount.errors import InputError
 from warpcount.host.choice import Choice
 from warpcount.host.counting import Counting
 from warpcount.host.range_filters import range_filter
-from warpcount.host.run import are_sources, run_program
+from warpcount.host.run import program_and_arguments, run_program
 from warpcount.report.timeline import write_timeline
 from warpcount.results.program import ProgramResult
 from warpcount.storage import saving
@@ -42,9 +41,7 @@ def run(
 
     `program` is source files, an executable, or a whole command as a list. Its output goes to the open file `stdout`.
     """
-    words = words_of(program)
-    if not words:
-        raise InputError("There is nothing to run. Give source files or an executable.")
+    files, arguments = program_and_arguments(words_of(program))
     least = {
         "launch_skip": (launch_skip, 0),
         "launch_count": (launch_count, 1),
@@ -54,12 +51,11 @@ def run(
     for name, (number, limit) in least.items():
         if number is not None and number < limit:
             raise InputError(f"{name} is outside its limits. Give {limit} or more.")
-    files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or words[:1]
     filters = (tuple(map(range_filter, words_of(texts))) for texts in (nvtx_include, nvtx_exclude))
     (stdout or sys.stdout).flush()
     result = run_program(
         files,
-        [*words[len(files) :], *words_of(args)],
+        [*arguments, *words_of(args)],
         arch=architecture_named(arch),
         gpu=gpu,
         flags=flags,

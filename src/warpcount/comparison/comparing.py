@@ -3,8 +3,10 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from warpcount.api.kernels import Symbols, Varying
@@ -13,7 +15,7 @@ from warpcount.comparison.inputs import Row, rows_of
 from warpcount.comparison.measuring import measure
 from warpcount.comparison.ranking import ranked, ranking_named
 from warpcount.comparison.request import BLOCK, GPU, REGISTER_CAPS, Request, register_cap
-from warpcount.comparison.versions import Version, combinations
+from warpcount.comparison.versions import MOST_VERSIONS, Version, check_number, combinations
 from warpcount.engine.inputs.shapes import Shape
 from warpcount.engine.planning.options import DEFAULT_STACK
 from warpcount.errors import InputError
@@ -81,9 +83,15 @@ def compare(
 def _checked(vary: Mapping[str, Iterable[Setting]]) -> dict[str, list[Setting]]:
     checked = {}
     for name, given in vary.items():
-        values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        values = (
+            [one.item() if isinstance(one, np.generic) else one for one in islice(given, MOST_VERSIONS + 1)]
+            if is_list
+            else []
+        )
         if not str(name).isidentifier() or not values or not all(isinstance(value, Setting) for value in values):
             raise InputError(f"Cannot vary {name!r} so. Give a name with a list of numbers or texts, such as [8, 16].")
+        check_number(len(values))
         checked[name] = list(dict.fromkeys(values))
     return checked
 

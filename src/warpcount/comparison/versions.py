@@ -38,7 +38,7 @@ def combinations(vary: Mapping[str, Sequence[Setting]]) -> list[dict[str, Settin
 def check_number(versions: int) -> None:
     if versions > MOST_VERSIONS:
         raise InputError(
-            f"That makes {versions:,} versions, and the limit is {MOST_VERSIONS}. "
+            f"That makes over {MOST_VERSIONS} versions, which is the limit. "
             "Vary fewer values, or choose kernels with --kernel."
         )
 

@@ -1,5 +1,6 @@
 """Run a whole program: `run_program(["vec_add.cu"], ["1", "1024"])`."""
 
+import itertools
 import shutil
 import signal
 from collections.abc import Callable, Sequence
@@ -93,6 +94,14 @@ def run_program(
         notes=(*ledger.notes(), *counted.notes),
         expected_error=expected_error(device) if counting and counting.predicts_time else None,
     )
+
+
+def program_and_arguments(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The program is the sources at the start, or else the first word."""
+    if not words:
+        raise InputError("There is nothing to run. Give source files or an executable.")
+    files = list(itertools.takewhile(lambda word: are_sources([word]), words)) or [words[0]]
+    return files, list(words[len(files) :])
 
 
 def are_sources(files: Sequence[str]) -> bool:

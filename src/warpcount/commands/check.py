@@ -1,0 +1,33 @@
+"""`warpcount.check`."""
+
+from collections.abc import Sequence
+
+from warpcount.checking.suppressions import parsed, read_suppressions
+from warpcount.commands.parameters import File, architecture_named, words_of
+from warpcount.host.check import check_program
+from warpcount.host.run import program_and_arguments
+from warpcount.results.check import CheckResult
+
+
+def check(
+    program: File | Sequence[File],
+    args: Sequence[object] = (),
+    *,
+    kernel: str | None = None,
+    suppress: str | Sequence[str] = (),
+    suppressions: File | Sequence[File] = (),
+    budget: int | None = None,
+    arch: str | None = None,
+    gpu: str | None = None,
+    flags: Sequence[str] = (),
+) -> CheckResult:
+    """The bugs of a whole program, which is given as for `run`. `Kernel.check` takes one launch."""
+    files, arguments = program_and_arguments(words_of(program))
+    rules = [
+        *parsed(words_of(suppress)),
+        *(rule for path in words_of(suppressions) for rule in read_suppressions(path)),
+    ]
+    arguments += words_of(args)
+    return check_program(
+        files, arguments, rules, kernel=kernel, budget=budget, arch=architecture_named(arch), gpu=gpu, flags=flags
+    )
