@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from cli.installed import COMMAND
-from gate.made_up import launch, suite
+from gate.support import launch, suite
 
 ROOT = Path(__file__).parents[2]
 ODD_NAME = "<img src=x>|`@you\n::error::[a](b)"

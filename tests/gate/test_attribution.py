@@ -4,13 +4,16 @@ import csv
 import os
 import sys
 
-from gate.made_up import names_by_blocks
-from host.running import HERE, run
+from gate.support import names_by_blocks, needs_cmake
+from host.running import HERE, TOTAL, run
+
+import warpcount
 
 SUITE = HERE.parent / "gate" / "suite"
 LAUNCHER = f'"{sys.executable}" -S "{SUITE}/launcher.py"'
 
 
+@needs_cmake
 def test_ctest_names_its_tests_when_they_run_at_once(tmp_path):
     build = tmp_path / "a build"
     (build / "inner").mkdir(parents=True)
@@ -48,3 +51,13 @@ def test_pytest_names_its_tests_on_several_workers():
 def test_the_test_that_started_warpcount_is_none_of_the_programs():
     result = run(sys.executable, "-S", SUITE / "launcher.py", 1).result
     assert (result["launched"], result["tests"], result["launch_tests"]) == (1, [], [])
+
+
+def test_compact_json_has_equal_launches_once_and_reads_back_whole(tmp_path):
+    script = "import launcher, os\nfor n in 1, 1, 2, 1, 2: os.putenv('WARPCOUNT_TEST', f't{n}'); launcher.launch(n)"
+    saved = run("--compact", "-o", tmp_path / "compact.json", sys.executable, "-Sc", script, cwd=SUITE).result
+    assert ([launch["grid"][0] for launch in saved["launches"]], saved["launch_order"]) == ([1, 2], [0, 0, 1, 0, 1])
+    result = warpcount.read_result(tmp_path / "compact.json")
+    assert [launch.grid[0] for launch in result.launches] == [1, 1, 2, 1, 2] and not result.launch_order
+    totals = {test.name: test.new.instructions for test in warpcount.diff(result, result).tests}
+    assert totals == {test.name: test.metrics[TOTAL] for test in result.tests} == {"t1": 6, "t2": 8}

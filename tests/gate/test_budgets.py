@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from gate.made_up import SAVED, SECTORS, WAVEFRONTS, launch, suite
+from gate.support import SAVED, SECTORS, WAVEFRONTS, launch, suite
 from static.conftest import run  # noqa: F401
 
 from warpcount.results.timing import DURATION
@@ -133,7 +133,7 @@ def test_library_work_is_gated_in_its_own_test(diff):
 
 def test_tests_that_do_not_fit_the_launches_are_damage(diff):
     whole = suite(a=[launch()])
-    for damaged in (whole | {"launch_tests": [1]}, whole | {"launch_tests": []}):
+    for damaged in (whole | {"launch_tests": [1]}, whole | {"launch_tests": []}, whole | {"launch_order": [1]}):
         assert "damaged" in diff(whole, damaged).err
 
 

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 from cli.installed import COMMAND, EXAMPLES, refusal, warpcount
+from gate.support import needs_cmake
+
+pytestmark = needs_cmake
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from gate.made_up import names_by_blocks
+from gate.support import names_by_blocks
 
 SUITE = Path(__file__).with_name("suite")
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, mul
 
 from msgspec.structs import replace
 
@@ -15,12 +15,10 @@ from warpcount.code.digests import digest, without_hashes
 from warpcount.errors import InputError
 from warpcount.results.common import ResourceUsage, users_line
 from warpcount.results.diff import Figures
-from warpcount.results.launch import SECTORS, TOTAL, WAVEFRONTS, LaunchResult, Row, every_grid
+from warpcount.results.launch import COUNTED_COLUMNS, SECTORS, TOTAL, WAVEFRONTS, LaunchResult, Row, every_grid
 from warpcount.results.program import LibraryCall, Metrics, ProgramResult, add_metrics
 from warpcount.results.timing import DURATION, Prediction, TimeResult, prediction_of
 from warpcount.results.words import extent
-
-_COUNTS = tuple(name for name in Row.__struct_fields__ if "executed" in name or name.startswith(("memory_", "diverg")))
 
 
 def of_launch(result: LaunchResult, origin: str) -> Side:
@@ -82,11 +80,13 @@ def _kernels_of(program: ProgramResult, origin: str) -> Iterator[Entry]:
     grids: defaultdict[str, list[LaunchResult]] = defaultdict(list)
     for launch in every_grid(program.launches):
         grids[launch.kernel].append(launch)
+    namesakes = Counter(summary.kernel for summary in program.kernels)
     for summary in program.kernels:
-        launches, code = grids[summary.kernel], _code_of(summary.instructions)
+        launches = grids[summary.kernel]
         if not launches:
             raise InputError(f"{origin} is a damaged result: it has no launch of {summary.demangled}. Save it again.")
-        if sum(other.kernel == summary.kernel for other in program.kernels) > 1:
+        if namesakes[summary.kernel] > 1:
+            code = _code_of(summary.instructions)
             launches = [launch for launch in launches if _code_of(launch.instructions) == code] or launches
         yield _of_launches(launches, summary.metrics, summary.instructions, _polling(summary.instructions), origin)
 
@@ -100,16 +100,13 @@ def _tests_of(program: ProgramResult, origin: str) -> dict[str, Side]:
     if not is_whole or any(not 0 <= event.call < len(program.library_calls) for event in events):
         raise InputError(f"{origin} is a damaged result: its tests do not fit its launches. Save it again.")
     tests = {name: Side(origin, "executed", []) for index, name in names.items() if index in owners}
-    alike: defaultdict[tuple[str, str, int], list[LaunchResult]] = defaultdict(list)
-    for launch, index in zip(program.launches, program.launch_tests, strict=True):
-        for grid in every_grid([launch]):
-            alike[names[index], grid.kernel, _code_of(grid.instructions)].append(grid)
-    for (name, _, _), launches in alike.items():
-        metrics: Metrics = {}
-        for launch in launches:
-            add_metrics(metrics, launch.metrics)
-        rows = [_added(same) for same in zip(*(launch.instructions for launch in launches), strict=True)]
-        tests[name].entries.append(_of_launches(launches, metrics, rows, _polling(rows), origin))
+    distinct = {id(launch): launch for launch in program.launches}  # the repeats of compact JSON are one object
+    alike: defaultdict[tuple[str, str, int], list[tuple[LaunchResult, int]]] = defaultdict(list)
+    for (key, index), times in Counter(zip(map(id, program.launches), program.launch_tests, strict=True)).items():
+        for grid in every_grid([distinct[key]]):
+            alike[names[index], grid.kernel, _code_of(grid.instructions)].append((grid, times))
+    for (name, _, _), repeats in alike.items():
+        tests[name].entries.append(_of_repeats(repeats, origin))
     for (index, call), times in Counter((event.test, event.call) for event in events).items():
         tests[names[index]].library_calls += (_repeated(program.library_calls[call], times),)
     return tests
@@ -124,11 +121,24 @@ def _polling(rows: Iterable[Row]) -> int:
     return sum(row.inst_executed_polling for row in rows)
 
 
-def _added(rows: Sequence[Row]) -> Row:
-    if len(rows) == 1:
+def _of_repeats(repeats: Sequence[tuple[LaunchResult, int]], origin: str) -> Entry:
+    """Launches of one kernel, each with the number of times that it was made."""
+    metrics: Metrics = {}
+    for launch, times in repeats:
+        add_metrics(metrics, launch.metrics, times)
+    weights = [times for _, times in repeats]
+    rows = [_added(same, weights) for same in zip(*(launch.instructions for launch, _ in repeats), strict=True)]
+    launches = [launch for launch, times in repeats for _ in range(times)]
+    return _of_launches(launches, metrics, rows, _polling(rows), origin)
+
+
+def _added(rows: Sequence[Row], weights: list[int]) -> Row:
+    if weights == [1]:
         return rows[0]
-    columns = zip(_COUNTS, zip(*map(attrgetter(*_COUNTS), rows), strict=True), strict=True)
-    return replace(rows[0], **{name: None if None in column else sum(column) for name, column in columns})
+    columns = zip(COUNTED_COLUMNS, zip(*map(attrgetter(*COUNTED_COLUMNS), rows), strict=True), strict=True)
+    return replace(
+        rows[0], **{name: None if None in column else sum(map(mul, column, weights)) for name, column in columns}
+    )
 
 
 def _repeated(call: LibraryCall, times: int) -> LibraryCall:

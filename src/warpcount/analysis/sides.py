@@ -16,6 +16,7 @@ from warpcount.code import arch as archs
 from warpcount.code.containers import STANDARD_INPUT, NoDeviceCode, bundles_in, files_in, open_window, origin_of
 from warpcount.code.images import check_size
 from warpcount.code.names import NoSuchKernel, is_meant
+from warpcount.code.texts import is_saved_result
 from warpcount.code.window import Window
 from warpcount.errors import InputError
 from warpcount.results.common import Document, users_line
@@ -33,7 +34,8 @@ _COMPARED = (StaticResult, LaunchResult, ProgramResult, TimeResult)
 
 def read_side(path: str | os.PathLike[str], survey: Survey) -> Side:
     origin = origin_of(path)
-    if path != STANDARD_INPUT and os.path.isdir(path):
+    is_folder = path != STANDARD_INPUT and os.path.isdir(path)
+    if is_folder:
         try:
             survey.add(path)
         except NoDeviceCode:
@@ -51,7 +53,7 @@ def read_side(path: str | os.PathLike[str], survey: Survey) -> Side:
     ]
     is_fragment = any(kernel.size.kind == "fragment" for kernel in survey.kernels)
     warnings = [f"{origin} is a fragment, and may not be whole."] if is_fragment else []
-    if path != STANDARD_INPUT and os.path.isdir(path) and any(map(_is_saved_result, _json_files(Path(path)))):
+    if is_folder and _has_results(Path(path)):
         warnings.append(f"{origin} holds code, so its saved results are not compared. Give them a folder of their own.")
     return Side(origin, "static", entries, warnings, survey.omissions)
 
@@ -69,8 +71,8 @@ def _json_files(folder: Path) -> list[Path]:
     return [path for path in files_in(folder) if path.suffix.lower() == ".json"]
 
 
-def _is_saved_result(path: Path) -> bool:
-    return open_window(path)[:12] == b'{"command":"'
+def _has_results(folder: Path) -> bool:
+    return any(is_saved_result(open_window(path)) for path in _json_files(folder))
 
 
 def _of_folder(folder: Path, origin: str) -> Side:

@@ -104,6 +104,7 @@ def program_of(words: tuple[str, ...], context: click.Context) -> tuple[list[str
 @advice_option
 @all_option
 @output_options
+@click.option("--compact", is_flag=True, help="In JSON, write equal launches only once, as suits a baseline.")
 @click.option(
     "--timeline",
     type=click.Path(path_type=Path, readable=False),
@@ -129,6 +130,7 @@ def command(
     advice: bool,
     everything: bool,
     output: Output,
+    compact: bool,
     timeline: Path | None,
 ) -> None:
     """Run a CUDA program on the CPU, and count the instructions of every launch.
@@ -163,7 +165,7 @@ def command(
     with contextlib.ExitStack() as stack:
         spool = None
         if saved_as_json or output.as_json:
-            spool = Spool(stack.enter_context(tempfile.TemporaryFile(buffering=1 << 20)))
+            spool = Spool(stack.enter_context(tempfile.TemporaryFile(buffering=1 << 20)), compact)
         with status_line(progress := Progress()):
             result = run_program(
                 files,

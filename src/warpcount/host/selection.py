@@ -12,7 +12,16 @@ from warpcount.certainty import verdict
 from warpcount.gpus.devices import Gpu
 from warpcount.host.attribution import Attribution
 from warpcount.host.origins import Lines, Origin
-from warpcount.results.launch import TOTAL, Doubt, LaunchResult, Row, every_grid, sum_of_calls, waiting_of
+from warpcount.results.launch import (
+    COUNTED_COLUMNS,
+    TOTAL,
+    Doubt,
+    LaunchResult,
+    Row,
+    every_grid,
+    sum_of_calls,
+    waiting_of,
+)
 from warpcount.results.program import Fault, KernelSummary, Metrics, ProcessSummary, ProgramResult, add_metrics, added
 from warpcount.results.short_names import short_name
 from warpcount.results.timing import CYCLES
@@ -21,7 +30,6 @@ KEPT_ROWS = 100_000
 """Past this many distinct rows, launches are kept without theirs. The kernels' sums still have them all."""
 
 _RECENT_ROWS = 50_000
-_COUNTS = tuple(name for name in Row.__struct_fields__ if "executed" in name or name.startswith(("memory_", "diverg")))
 
 
 @dataclass
@@ -164,7 +172,7 @@ class Selection:
         if key not in self._sums:
             zeros: dict[str, list[int | None]] = {
                 name: [0] * len(result.instructions)
-                for name in _COUNTS
+                for name in COUNTED_COLUMNS
                 if name in result.metrics or "memory" not in name
             }
             self._sums[key] = _Sum(result, result.instructions, zeros)

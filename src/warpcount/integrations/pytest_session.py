@@ -64,7 +64,7 @@ def _run_options(options: argparse.Namespace) -> list[str]:
     except ValueError as error:
         raise InputError(f"Cannot read --warpcount-run={options.warpcount_run}: {str(error).lower()}.") from error
     reports = [] if options.warpcount_baseline else _reports(options)
-    return ["--memory", *["--time"] * ("time" in budgets.increased), *given, *reports]
+    return ["--memory", "--compact", *["--time"] * ("time" in budgets.increased), *given, *reports]
 
 
 def _diff_options(options: argparse.Namespace) -> list[str]:

@@ -4,8 +4,7 @@ from enum import IntEnum
 
 import msgspec
 
-from warpcount.results.common import Record
-from warpcount.results.program import ProgramResult
+from warpcount.results.program import ProgramResult, expanded
 
 
 class BlockStep(IntEnum):
@@ -17,21 +16,13 @@ class BlockStep(IntEnum):
     """It comes with the size of a launch's JSON in place of a block's number."""
 
 
-class _Packed(Record, frozen=True):
-    """Thousands of launches are mostly repeats, so the result holds each only once."""
-
-    result: ProgramResult
-    order: list[int]
-
-
 def encode_block(result: ProgramResult) -> bytes:
+    """As compact JSON, since thousands of launches are mostly repeats."""
     distinct = {id(launch): launch for launch in result.launches}
     places = {key: place for place, key in enumerate(distinct)}
-    order = [places[id(launch)] for launch in result.launches]
-    return msgspec.json.encode(_Packed(msgspec.structs.replace(result, launches=tuple(distinct.values())), order))
+    order = tuple(places[id(launch)] for launch in result.launches)
+    return msgspec.json.encode(msgspec.structs.replace(result, launches=tuple(distinct.values()), launch_order=order))
 
 
 def decode_block(data: bytes) -> ProgramResult:
-    packed = msgspec.json.decode(data, type=_Packed)
-    distinct = packed.result.launches
-    return msgspec.structs.replace(packed.result, launches=tuple(distinct[place] for place in packed.order))
+    return expanded(msgspec.json.decode(data, type=ProgramResult))

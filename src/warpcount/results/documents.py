@@ -102,9 +102,10 @@ def decode_result(data: bytes, name: str) -> Document:
             f"{name} holds a {header.command!r} result of schema {header.schema}, "
             f"which this warpcount (schema {SCHEMA}) does not know. Upgrade warpcount."
         )
-    importlib.import_module(f"warpcount.results.{MODULES[header.command]}")
+    module = importlib.import_module(f"warpcount.results.{MODULES[header.command]}")
     kind = next(kind for kind in Document.__subclasses__() if kind.__struct_config__.tag == header.command)
     try:
-        return msgspec.json.decode(text, type=kind, strict=False)
+        result = msgspec.json.decode(text, type=kind, strict=False)
+        return module.expanded(result) if header.command == "run" else result
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is a damaged result ({error}). Save it again.") from error

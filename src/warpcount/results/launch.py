@@ -51,6 +51,12 @@ class Row(Record, frozen=True, gc=False):
     """Whether the compiler has marked it as a spill or a refill."""
 
 
+COUNTED_COLUMNS = tuple(
+    name for name in Row.__struct_fields__ if "executed" in name or name.startswith(("memory_", "divergent_"))
+)
+"""The fields of a row that add up over launches."""
+
+
 class Doubt(Record, frozen=True):
     """Why a result is not exact."""
 

@@ -1,5 +1,7 @@
 """The launches of a whole program."""
 
+from msgspec.structs import replace
+
 from warpcount.results.advice import Advice
 from warpcount.results.common import Document, Record
 from warpcount.results.launch import CERTAINTIES, Certainty, Doubt, DriverCalls, LaunchResult, Row, Waiting
@@ -180,6 +182,17 @@ class ProgramResult(Document, frozen=True, kw_only=True, tag="run"):
     """Those that launched or called a closed library, in the order of their first use."""
     launch_tests: tuple[int | None, ...] = ()
     """An index in `tests` for each of `launches`. Empty if there are no tests."""
+    launch_order: tuple[int, ...] = ()
+    """Only in compact JSON, whose `launches` has equal launches once: the index there of each launch in turn."""
+
+
+def expanded(result: ProgramResult) -> ProgramResult:
+    """With every launch, if it was compact. A ValueError says that it is damaged."""
+    if not result.launch_order:
+        return result
+    if not 0 <= min(result.launch_order) <= max(result.launch_order) < len(result.launches):
+        raise ValueError("`launch_order` names a launch that is not there")
+    return replace(result, launches=tuple(result.launches[place] for place in result.launch_order), launch_order=())
 
 
 def add_metrics(sums: Metrics, metrics: Metrics, times: int = 1) -> None:

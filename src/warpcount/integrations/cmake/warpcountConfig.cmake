@@ -65,7 +65,7 @@ function(warpcount_add_gate)
     list(APPEND arg_RUN_OPTIONS --time)
   endif()
 
-  set(run "${WARPCOUNT_EXECUTABLE}" run --memory ${arg_RUN_OPTIONS} -o "${folder}/tests.json" --
+  set(run "${WARPCOUNT_EXECUTABLE}" run --memory --compact ${arg_RUN_OPTIONS} -o "${folder}/tests.json" --
           "${CMAKE_CTEST_COMMAND}" --test-dir "${CMAKE_BINARY_DIR}" --output-on-failure
           "$<$<BOOL:$<CONFIG>>:-C$<SEMICOLON>$<CONFIG>>" ${arg_CTEST_OPTIONS})
   set(common WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}" COMMAND_EXPAND_LISTS USES_TERMINAL VERBATIM)

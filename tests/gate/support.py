@@ -1,11 +1,19 @@
-"""Saved results with chosen figures."""
+"""What the gate's tests share: mostly, saved results with chosen figures."""
 
 import json
+import os
+import shutil
 from pathlib import Path
+
+import pytest
 
 SAVED = Path(__file__).parents[1] / "results" / "schema1"
 SECTORS = "memory_l2_theoretical_sectors_global"
 WAVEFRONTS = "memory_l1_wavefronts_shared"
+
+needs_cmake = pytest.mark.skipif(
+    not (shutil.which("cmake") and shutil.which("make")) and not os.environ.get("CI"), reason="needs CMake and make"
+)
 
 
 def launch(kernel="blur", sectors=(100, 100), spills=0, registers=32, first_line=1, **metrics):
