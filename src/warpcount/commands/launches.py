@@ -14,6 +14,7 @@ from warpcount.results.time_sweep import TimeSweepResult
 from warpcount.results.timing import TimeResult
 
 Result = TypeVar("Result")
+Arguments = Varying[Sequence[Any]]
 Sweep = Mapping[str, Iterable[int]]
 
 
@@ -21,25 +22,16 @@ def count(
     source: Any,
     grid: Varying[Shape],
     block: Varying[Shape] | None = None,
-    args: Varying[Sequence[Any]] = (),
+    args: Arguments = (),
     shared: Varying[int] = 0,
-    *,
-    kernel: str | None = None,
-    arch: str | None = None,
-    flags: Sequence[str] = (),
-    sweep: Sweep | None = None,
     **options: Any,
 ) -> LaunchResult | SweepResult:
-    """`Kernel.count` for anything that `load` opens, with advice. In a sweep, each part may be a function."""
-    chosen = chosen_kernel(source, kernel, arch, options.get("gpu"), flags)
-    launch: dict[str, Any] = {
-        "grid": grid,
-        "block": block,
-        "args": args,
-        "shared": shared,
-        "advice": not sweep,
-        **options,
-    }
+    """`Kernel.count` for anything that `load` opens, with advice. It also takes `kernel`, `arch`, `flags` and `sweep`.
+
+    In a sweep, each part of the launch may be a function.
+    """
+    chosen, sweep, launch = _kernel_and_launch(source, grid=grid, block=block, args=args, shared=shared, **options)
+    launch.setdefault("advice", not sweep)
     return summarise_sweep(*_swept(chosen.count, launch, sweep)) if sweep else chosen.count(**launch)
 
 
@@ -47,26 +39,25 @@ def time(
     source: Any,
     grid: Varying[Shape],
     block: Varying[Shape] | None = None,
-    args: Varying[Sequence[Any]] = (),
+    args: Arguments = (),
     shared: Varying[int] = 0,
-    *,
+    **options: Any,
+) -> TimeResult | TimeSweepResult:
+    """The same for `Kernel.time`."""
+    chosen, sweep, launch = _kernel_and_launch(source, grid=grid, block=block, args=args, shared=shared, **options)
+    launch.setdefault("what_ifs", not sweep)
+    return summarise_time_sweep(*_swept(chosen.time, launch, sweep)) if sweep else chosen.time(**launch)
+
+
+def _kernel_and_launch(
+    source: Any,
     kernel: str | None = None,
     arch: str | None = None,
     flags: Sequence[str] = (),
     sweep: Sweep | None = None,
-    **options: Any,
-) -> TimeResult | TimeSweepResult:
-    """The same for `Kernel.time`."""
-    chosen = chosen_kernel(source, kernel, arch, options.get("gpu"), flags)
-    launch: dict[str, Any] = {
-        "grid": grid,
-        "block": block,
-        "args": args,
-        "shared": shared,
-        "what_ifs": not sweep,
-        **options,
-    }
-    return summarise_time_sweep(*_swept(chosen.time, launch, sweep)) if sweep else chosen.time(**launch)
+    **launch: Any,
+) -> tuple[Kernel, Sweep | None, dict[str, Any]]:
+    return chosen_kernel(source, kernel, arch, launch.get("gpu"), flags), sweep, launch
 
 
 def chosen_kernel(source: Any, name: str | None, arch: str | None, gpu: str | None, flags: Sequence[str]) -> Kernel:

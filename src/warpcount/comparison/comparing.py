@@ -3,19 +3,17 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from warpcount.api.kernels import Symbols, Varying
-from warpcount.comparison import execution
+from warpcount.comparison import execution, mistakes
 from warpcount.comparison.inputs import Row, rows_of
 from warpcount.comparison.measuring import measure
 from warpcount.comparison.ranking import ranked, ranking_named
-from warpcount.comparison.request import BLOCK, GPU, REGISTER_CAPS, Request, register_cap
-from warpcount.comparison.versions import MOST_VERSIONS, Version, check_number, combinations
+from warpcount.comparison.request import Request
+from warpcount.comparison.versions import Version
 from warpcount.engine.inputs.shapes import Shape
 from warpcount.engine.planning.options import DEFAULT_STACK
 from warpcount.errors import InputError
@@ -62,15 +60,13 @@ def compare(
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise InputError(f"A tolerance of {tolerance} means nothing. Give a relative error, such as 0.001.")
     kernels = [kernel] if isinstance(kernel, str) else kernel
-    build = kernels, _checked(vary or {}), constants or {}, arch, gpu, flags
+    build = kernels, mistakes.checked_variations(vary or {}), constants or {}, arch, gpu, flags
     request = Request(*build, grid, block, args, shared, cluster, symbols, cooperative, warm, threads, budget, stack)
-    for settings in combinations(request.vary):
-        register_cap(settings)
-        request.arch_of(settings)
+    mistakes.check_settings(request)
     wanted = ranking_named(sort) if sort else None
     rows = rows_of(versions, request)
     variants = _measured(rows, request, progress)
-    _check_all_was_used(request, rows, variants)
+    mistakes.check_all_was_used(request, rows, variants)
     notes = [*_unlike_predictions(variants.values()), *(_one_grid_for_all(rows) if grid is not None else ())]
     if execute is not False and grid is not None:
         notes += _execute(rows, variants, request, bool(execute), tolerance, progress)
@@ -80,22 +76,6 @@ def compare(
     return CompareResult(variants=ordered, ranked_by=ranking, outputs_agree=_agree(ordered), notes=tuple(notes))
 
 
-def _checked(vary: Mapping[str, Iterable[Setting]]) -> dict[str, list[Setting]]:
-    checked = {}
-    for name, given in vary.items():
-        is_list = isinstance(given, Iterable) and not isinstance(given, str)
-        values = (
-            [one.item() if isinstance(one, np.generic) else one for one in islice(given, MOST_VERSIONS + 1)]
-            if is_list
-            else []
-        )
-        if not str(name).isidentifier() or not values or not all(isinstance(value, Setting) for value in values):
-            raise InputError(f"Cannot vary {name!r} so. Give a name with a list of numbers or texts, such as [8, 16].")
-        check_number(len(values))
-        checked[name] = list(dict.fromkeys(values))
-    return checked
-
-
 def _measured(rows: Mapping[str, Row], request: Request, progress: Progress | None) -> dict[str, Variant]:
     variants = {}
     for done, (name, row) in enumerate(rows.items()):
@@ -103,26 +83,6 @@ def _measured(rows: Mapping[str, Row], request: Request, progress: Progress | No
             progress(done, len(rows), name)
         variants[name] = measure(name, row, request) if isinstance(row, Version) else replace(row, name=name)
     return variants
-
-
-def _check_all_was_used(request: Request, rows: Mapping[str, Row], variants: Mapping[str, Variant]) -> None:
-    """An option that changes nothing is a mistake, and so is a launch that no version can take."""
-    versions = [row for row in rows.values() if isinstance(row, Version)]
-    if not versions and (request.vary or request.grid is not None):
-        raise InputError("Saved results cannot be launched or varied. Give the source, or leave those options out.")
-    (failure, error), *others = {(variant.failure, variant.error) for variant in variants.values()}
-    if versions and failure in ("build", "launch") and not others:
-        raise InputError(error)
-    if not any(version.error for version in versions):
-        for pattern in set(request.kernels) - request.matched:
-            raise InputError(f"No input has a kernel {pattern!r}. `warpcount static` lists their kernels.")
-    if all(variants[name].failure for name, row in rows.items() if isinstance(row, Version)):
-        return
-    own = (GPU, *REGISTER_CAPS, *([BLOCK] if request.block is None else []))
-    for name in request.vary.keys() - request.used - set(own):
-        raise InputError(
-            f"Varying {name} changes nothing: it is no macro of the source, and the launch does not use it."
-        )
 
 
 def _execute(
