@@ -50,7 +50,7 @@ def _aligned(old: Sequence[Line], new: Sequence[Line], is_literal: bool) -> Iter
     for step in align(before, after):
         gone, come = old[step.src_start : step.src_end], new[step.dest_start : step.dest_end]
         if step.tag == "equal":
-            yield from (DiffLine(" ", b.text, a.address, b.address) for a, b in zip(gone, come, strict=True))
+            yield from (DiffLine(" ", b.text, a.address, b.address, a.text) for a, b in zip(gone, come, strict=True))
         else:
             yield from (DiffLine("-", line.text, old_address=line.address) for line in gone)
             yield from (DiffLine("+", line.text, new_address=line.address) for line in come)

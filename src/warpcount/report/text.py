@@ -1,5 +1,7 @@
 """The cells of reports: figures that align, places that link, and text made safe."""
 
+import zlib
+
 from warpcount.results.words import duration, figure
 
 
@@ -16,6 +18,23 @@ class Place(str):
         place = super().__new__(cls, printable(text))
         place.address = address
         return place
+
+
+class KernelName(str):
+    """Text about one kernel. On a page, it leads to the kernel with that key, and there to the address."""
+
+    key: int
+    address: int | None
+
+    def __new__(cls, text: str, key: int, address: int | None = None) -> "KernelName":
+        name = super().__new__(cls, printable(text))
+        name.key, name.address = key, address
+        return name
+
+
+def kernel_key(*identity: str | int | None) -> int:
+    """Names can be thousands of letters long, and a page has them in thousands of rows."""
+    return zlib.crc32(ascii(identity).encode())
 
 
 def printable(text: str) -> str:

@@ -74,6 +74,8 @@ class DiffLine(Record, frozen=True):
     text: str = ""
     old_address: int | None = None
     new_address: int | None = None
+    old_text: str = ""
+    """Of a line that matches. Its registers and addresses may differ from those in `text`, which is the new one."""
 
 
 class DiffResult(Document, frozen=True, kw_only=True, tag="diff"):

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled, Tone, text_of, tone_of
-from warpcount.report.text import Figure, Place, printable
+from warpcount.report.text import Figure, KernelName, Place, printable
 from warpcount.results.words import shorten
 
 FULL_BARS = {"share": 100, "lanes": 32}
 """Columns with these headers show a bar, which is full at this value."""
+_SHALLOW_INDENT = 2
+"""A terminal sets any paragraph this far below its heading."""
 
 
 class Part(msgspec.Struct, omit_defaults=True):
@@ -23,6 +25,10 @@ class Block(Part, tag_field="kind", tag=str.lower):
 
 class Text(Block):
     parts: list[tuple[str, Tone]]
+    indented: bool = False
+    address: int | None = None
+    kernel: int | None = None
+    """Where its part in the accent tone leads."""
 
 
 class Heading(Block):
@@ -32,6 +38,10 @@ class Heading(Block):
 class Bullets(Block):
     texts: list[str]
     tone: Tone
+
+
+class Legend(Block):
+    terms: list[tuple[str, str]]
 
 
 class Column(Part):
@@ -49,13 +59,17 @@ class TableRow(Part):
     """From 0 to 1."""
     address: int | None = None
     """The instruction that the row is, or is about."""
+    kernel: int | None = None
+    """The key of the kernel that it is about."""
     links: tuple[int, ...] = ()
-    """For an instruction, the rows of the source table that it came from."""
+    """For an instruction, its row in the source table, and then the rows of the calls that it was inlined at."""
 
 
 class Table(Block):
     columns: list[Column]
     rows: list[TableRow]
+    sortable: bool = False
+    """A long one is anyway."""
 
 
 class Listing(Block):
@@ -69,6 +83,9 @@ class Tile(Part):
     label: str
     size: int
     children: "tuple[Tile, ...]" = ()
+    lines: "tuple[Tile, ...]" = ()
+    keys: tuple[int, ...] = ()
+    """Both of a kernel, whose children are its opcodes."""
 
 
 class Treemap(Block):
@@ -95,6 +112,8 @@ class Roof(Block):
 class Choice(Part):
     label: str
     blocks: list[Block]
+    keys: tuple[int, ...] = ()
+    """Of the kernel that it shows."""
 
 
 class Chooser(Block):
@@ -113,7 +132,9 @@ class Page(Screen):
 
     def line(self, *parts: Cell) -> None:
         if parts:
-            self.add(Text([(text_of(part), tone_of(part)) for part in parts]))
+            text = Text([(text_of(part), tone_of(part)) for part in parts])
+            _aim(text, (words for words, _ in text.parts))
+            self.add(text)
 
     def gap(self) -> None:
         """The style sheet spaces the blocks."""
@@ -122,7 +143,7 @@ class Page(Screen):
         self.add(Heading(printable(shorten(text, 200))))
 
     def paragraph(self, text: str, tone: Tone = "plain", marker: str = "") -> None:
-        self.line(Styled(text, tone))
+        self.add(Text([(printable(text), tone)], indented=len(marker) > _SHALLOW_INDENT))
 
     def bullets(self, texts: Iterable[str], tone: Tone = "plain") -> None:
         if items := [printable(text) for text in texts]:
@@ -138,12 +159,18 @@ def make_row(cells: Sequence[Cell] | Banner) -> TableRow:
     if isinstance(cells, Banner):
         return TableRow([printable(cells.text)], [cells.tone], banner=True)
     row = TableRow([text_of(cell) for cell in cells])
-    for cell, text in zip(cells, row.cells, strict=True):
-        if isinstance(cell, Styled) and row.tones is None:
-            row.tones = [tone_of(cell) for cell in cells]
-        if isinstance(text, Place):
-            row.address = text.address
+    if any(isinstance(cell, Styled) for cell in cells):
+        row.tones = [tone_of(cell) for cell in cells]
+    _aim(row, row.cells)
     return row
+
+
+def _aim(part: Text | TableRow, texts: Iterable[str]) -> None:
+    for text in texts:
+        if isinstance(text, Place | KernelName):
+            part.address = text.address
+        if isinstance(text, KernelName):
+            part.kernel = text.key
 
 
 def make_table(headers: Sequence[str], rows: list[TableRow]) -> Table:
@@ -160,10 +187,6 @@ def make_table(headers: Sequence[str], rows: list[TableRow]) -> Table:
 def heat(count: int, hottest: int) -> float:
     """The root keeps a tenth of the hottest count visible."""
     return max(round(math.sqrt(count / hottest), 2), 0.01) if count else 0
-
-
-def kernel_choice(name: str, detail: str, blocks: list[Block]) -> Choice:
-    return Choice(printable(f"{shorten(name, 140)} ({detail})"), blocks)
 
 
 def plain(value: object) -> str:

@@ -46,6 +46,7 @@ def _add_table(page: Page, result: CompareResult, timed: Sequence[Variant]) -> N
     }
     for column in table.columns:
         column.full_bar = math.ceil(longest.get(column.header, 0))
+    table.sortable = True
     page.add(table)
 
 

@@ -14,7 +14,7 @@ from warpcount.report.text import printable
 from warpcount.results.common import Document
 from warpcount.results.words import shorten
 
-SCRIPTS = ("dom.js", "grid.js", "listing.js", "treemap.js", "plot.js", "roof.js", "page.js")
+SCRIPTS = ("dom.js", "history.js", "layout.js", "grid.js", "listing.js", "treemap.js", "plot.js", "roof.js", "page.js")
 
 
 def to_html(result: Document) -> str:

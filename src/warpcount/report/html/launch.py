@@ -3,24 +3,18 @@
 from msgspec.structs import replace
 
 from warpcount.report import launch
-from warpcount.report.html.blocks import (
-    Chooser,
-    Listing,
-    Page,
-    heat,
-    kernel_choice,
-    make_row,
-    make_table,
-)
-from warpcount.report.html.source import source_table
+from warpcount.report.html import legends
+from warpcount.report.html.blocks import Listing, Page, heat, make_row, make_table
+from warpcount.report.html.kernels import Entry, kernel_menu
+from warpcount.report.html.source import SourcePane
 from warpcount.report.terminal import count, run, trace
+from warpcount.report.terminal.parts import launched_kernel
 from warpcount.report.terminal.screen import Banner
-from warpcount.report.text import number
+from warpcount.report.text import kernel_key, number
 from warpcount.results.launch import TOTAL, LaunchResult, every_grid
 from warpcount.results.names import demangle
-from warpcount.results.program import ProgramResult
-from warpcount.results.short_names import short_name
-from warpcount.results.words import plural
+from warpcount.results.program import KernelSummary, ProgramResult
+from warpcount.results.words import extent, plural
 
 
 def fill_launch(result: LaunchResult, page: Page) -> None:
@@ -34,26 +28,36 @@ def fill_launch(result: LaunchResult, page: Page) -> None:
 
 def fill_program(result: ProgramResult, page: Page) -> None:
     run.show(page, result, everything=True)
-    firsts = {one.kernel: one for one in reversed(list(every_grid(result.launches)))}
-    choices = []
-    for kernel in result.kernels:
-        together = replace(firsts[kernel.kernel], instructions=kernel.instructions, metrics=kernel.metrics)
-        inside = Page()
-        if (name := short_name(kernel.demangled)) != kernel.demangled:
-            inside.paragraph(kernel.demangled, "dim")
-        add_listing(inside, together)
-        count.show_rows_summed(inside, together, top=None)
-        detail = f"{number(kernel.metrics.get(TOTAL))} in {plural(kernel.launches, 'launch', 'launches')}"
-        choices.append(kernel_choice(name, detail, inside.blocks))
-    if choices:
+    firsts: dict[int, LaunchResult] = {}
+    for one in every_grid(result.launches):
+        firsts.setdefault(kernel_key(one.kernel), one)
+        firsts.setdefault(launched_kernel(one).key, one)
+    if result.kernels:
         page.heading("Inside each kernel (over all its launches)")
-        page.add(Chooser("Kernel", choices))
+        page.add(kernel_menu([_entry(kernel, firsts) for kernel in result.kernels]))
+
+
+def _entry(kernel: KernelSummary, firsts: dict[int, LaunchResult]) -> Entry:
+    """`firsts` has the first launch with each key."""
+    name, keys = launched_kernel(kernel), (kernel_key(kernel.kernel), kernel_key(kernel.demangled))
+    first = firsts.get(name.key) or firsts[keys[0]]
+    together, inside = replace(first, instructions=kernel.instructions, metrics=kernel.metrics), Page()
+    if name != kernel.demangled:
+        inside.paragraph(kernel.demangled, "dim")
+    add_listing(inside, together)
+    count.show_rows_summed(inside, together, top=None)
+    detail = f"{number(kernel.metrics.get(TOTAL))} in {plural(kernel.launches, 'launch', 'launches')}"
+    line = next(filter(None, map(launch.own_line, kernel.instructions)), None)
+    size = f"{plural(len(kernel.instructions), 'instruction')} of code"
+    traits = kernel.demangled, str(line or "no lines"), f"block {extent(first.block)}", size
+    return Entry(name, detail, (name.key, *keys), traits, inside.blocks)
 
 
 def add_listing(page: Page, result: LaunchResult) -> None:
-    owned = launch.group((row for row in result.instructions if not row.padding), launch.own_line)
-    executed = {line: launch.tally(rows).executed for line, rows in owned.items() if line}
-    source, places = source_table(result, "executed", executed, number)
+    pane = SourcePane(
+        result.sources, [(row.source, row.inst_executed) for row in result.instructions if not row.padding]
+    )
+    source = pane.table("executed", number)
     memory = launch.has_memory_counts(result)
     hottest = max((row.inst_executed for row in result.instructions), default=0)
     rows, function = [], ""
@@ -63,8 +67,8 @@ def add_listing(page: Page, result: LaunchResult) -> None:
             rows.append(make_row(Banner(f"{demangle(function) or result.demangled}:", "strong")))
         shown = make_row(count.instruction_cells(row, memory))
         shown.heat = heat(row.inst_executed, hottest)
-        shown.links = () if row.padding else tuple(places[line] for line in row.source if line in places)
+        shown.links = () if row.padding else pane.links(row.source)
         rows.append(shown)
     page.heading("Source and SASS" if source else "SASS")
-    page.add(Listing(make_table(count.instruction_headers(memory), rows), source))
-    page.paragraph(count.LEGEND, "dim")
+    listing = Listing(make_table(count.instruction_headers(memory), rows), source)
+    page.blocks += [listing, legends.legend_for([listing], legends.COUNT)]

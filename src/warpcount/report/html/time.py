@@ -1,8 +1,9 @@
 """The pages of a predicted time, with source and SASS coloured by how long they wait, and of a sweep of times."""
 
 from warpcount.report import prediction
+from warpcount.report.html import legends
 from warpcount.report.html.blocks import Listing, Page, Plot, Roof, heat, make_row, make_table
-from warpcount.report.html.source import source_table
+from warpcount.report.html.source import SourcePane
 from warpcount.report.prediction import waited
 from warpcount.report.terminal import time, time_sweep
 from warpcount.report.text import percent
@@ -24,17 +25,19 @@ def fill_time(result: TimeResult, page: Page) -> None:
 
 
 def _add_listing(page: Page, result: TimeResult) -> None:
-    weights = {line: waited(rows) for line, rows in prediction.rows_by_line(result).items() if line}
     cycles = [waited([row]) for row in result.instructions]
     total, longest = sum(cycles), max(cycles, default=0)
-    source, places = source_table(result, "share", weights, lambda weight: percent(weight, total))
+    pane = SourcePane(result.sources, list(zip((row.source for row in result.instructions), cycles, strict=True)))
+    source = pane.table("share", lambda weight: percent(weight, total))
     rows = []
     for row, weight in zip(result.instructions, cycles, strict=True):
-        rows.append(make_row(time.instruction_cells(row, total)))
+        share, *others, _ = time.instruction_cells(row, total)
+        rows.append(make_row([share, max(row.stalls, key=row.stalls.__getitem__, default=""), *others]))
         rows[-1].heat = heat(weight, longest)
-        rows[-1].links = tuple(places[line] for line in row.source if line in places)
+        rows[-1].links = pane.links(row.source)
     page.heading("Source and SASS" if source else "SASS")
-    page.add(Listing(make_table(time.INSTRUCTION_HEADERS, rows), source))
+    listing = Listing(make_table(["share", "waits for", "executed", "address", "instruction"], rows), source)
+    page.blocks += [listing, legends.legend_for([listing], legends.TIME)]
 
 
 def fill_sweep(result: TimeSweepResult, page: Page) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from warpcount.report.prediction import times
 from warpcount.report.terminal.parts import left_out
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
-from warpcount.report.text import Place
+from warpcount.report.text import KernelName, Place, kernel_key
 from warpcount.results.advice import Advice, AdviceKind, LineRegisters
 from warpcount.results.common import SourceLine
 from warpcount.results.short_names import short_name
@@ -37,7 +37,9 @@ def show_advice(screen: Screen, advice: Sequence[Advice] | None, gap: str = "", 
         screen.heading("What to mend" + " (the greatest predicted gain first)" * is_ranked)
         _findings(screen, advice[:MOST_FINDINGS], 1, names_kernels)
         if rest := advice[MOST_FINDINGS:]:
-            screen.paragraph(f"And {len(rest):,} more, which --all shows.", "dim", marker="  ")
+            screen.paragraph(
+                f'The whole report (--all) has {len(rest):,} more, under "More to mend".', "dim", marker="  "
+            )
     elif advice is not None and not gap:
         screen.gap()
         screen.paragraph("Nothing was found that is worth mending.", "good")
@@ -55,7 +57,7 @@ def show_further_advice(screen: Screen, advice: Sequence[Advice] | None, *, name
 def _findings(screen: Screen, advice: Sequence[Advice], first: int, names_kernels: bool) -> None:
     for number, one in enumerate(advice, first):
         where = _where(one, names_kernels)
-        place = Place(where, one.addresses[0]) if one.addresses else where
+        place = KernelName(where, kernel_key(one.kernel), one.addresses[0] if one.addresses else None)
         gain: list[Cell] = [": ", Styled(f"up to {times(one.speedup)} faster", "good")] if one.speedup else []
         screen.line(
             f"  {number}. ", Styled(TITLES[one.kind], "strong"), " " * bool(where), Styled(place, "accent"), *gain

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from warpcount.report.terminal import advice
 from warpcount.report.terminal.parts import certainty_cell, heaviest_stretch, left_out, occupancy_sentence, trust_cell
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
-from warpcount.report.text import address, nanoseconds, percent, span
+from warpcount.report.text import KernelName, Place, address, kernel_key, nanoseconds, percent, span
 from warpcount.results.issue import Control, IssueCounts, IssueResult, IssueRow, KernelIssue, LaunchIssue
 from warpcount.results.timing import CYCLES, DURATION
 from warpcount.results.words import extent, listed, plural
@@ -24,8 +24,8 @@ def show(screen: Screen, result: IssueResult, *, everything: bool = False) -> No
     kernels = result.kernels
     show_answer(screen, result)
     if len(kernels) > MOST_LISTED and not everything:
-        screen.gap()
-        _overview(screen, kernels)
+        show_overview(screen, kernels)
+        screen.paragraph("--kernel NAME or --all shows the listings.", "dim")
         return
     for kernel in kernels:
         if len(kernels) > 1:
@@ -63,22 +63,22 @@ def _details(screen: Screen, kernel: KernelIssue, everything: bool) -> None:
     _listing(screen, kernel, everything)
 
 
-def _overview(screen: Screen, kernels: Sequence[KernelIssue]) -> None:
+def show_overview(screen: Screen, kernels: Sequence[KernelIssue]) -> None:
     rows = [
         [
             *_count_cells(one.one_pass),
             percent(one.occupancy.percent if one.occupancy else None, 100),
             one.arch,
-            one.demangled,
+            KernelName(one.demangled, kernel_key(place)),
         ]
-        for one in kernels
+        for place, one in enumerate(kernels)
     ]
+    screen.gap()
     screen.table([*_COUNT_HEADERS, "occupancy", "arch", "kernel"], rows)
     screen.gap()
     sizes = listed([f"{size:,}" for size in sorted({kernel.occupancy_threads or 0 for kernel in kernels})])
     screen.paragraph(
-        f"The counts are for one pass of the code, and occupancy for blocks of {sizes} threads. "
-        "--kernel NAME or --all shows the listings.",
+        f"The counts are for one pass of the code, and occupancy for blocks of {sizes} threads.",
         "dim",
     )
 
@@ -158,7 +158,7 @@ def _passes(screen: Screen, kernel: KernelIssue, everything: bool) -> None:
     rows: list[Sequence[Cell] | Banner] = [[*_count_cells(kernel.one_pass), "the whole code"]]
     for loop in loops:
         place = f"{'  ' * min(loop.depth, 8)}loop {span(loop.first, loop.last)}  {loop.source or ''}"
-        rows.append([*_count_cells(loop.counts), place])
+        rows.append([*_count_cells(loop.counts), Place(place, loop.first)])
     rows += left_out(len(kernel.loops), len(loops))
     screen.heading("One warp, one pass (issued = inst_issued1 + 2 x inst_issued2, replays aside)")
     screen.table([*_COUNT_HEADERS, ""], rows)

@@ -5,8 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from warpcount.report.prediction import trust
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled, Tone
+from warpcount.report.text import KernelName, kernel_key
 from warpcount.results.common import Occupancy
-from warpcount.results.launch import SPECIAL_OPERATIONS, TENSOR_OPERATIONS, Certainty, DriverCalls
+from warpcount.results.launch import SPECIAL_OPERATIONS, TENSOR_OPERATIONS, Certainty, DriverCalls, LaunchResult
+from warpcount.results.program import KernelSummary
+from warpcount.results.short_names import short_name
 from warpcount.results.words import figure, listed, plural
 
 _CERTAINTY_TONES: dict[Certainty, Tone] = {"exact": "good", "approximate": "warning", "schedule-dependent": "warning"}
@@ -21,6 +24,12 @@ _OPERATIONS = {
 
 def certainty_cell(certainty: Certainty, remark: str = "") -> Styled:
     return Styled(certainty + remark, _CERTAINTY_TONES[certainty])
+
+
+def launched_kernel(one: LaunchResult | KernelSummary, words: str = "{}") -> KernelName:
+    """Its short name among the words. Namesakes differ in their code, which the late launches of a long run lack."""
+    key = kernel_key(one.kernel, len(one.instructions)) if one.instructions else kernel_key(one.kernel)
+    return KernelName(words.format(short_name(one.demangled)), key)
 
 
 def trust_cell(expected_error: float | None) -> Styled:

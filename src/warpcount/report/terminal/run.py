@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from warpcount.report.terminal import advice, children, shares, waiting
-from warpcount.report.terminal.parts import certainty_cell, left_out, show_driver_calls, show_operations, trust_cell
+from warpcount.report.terminal.parts import (
+    certainty_cell,
+    launched_kernel,
+    left_out,
+    show_driver_calls,
+    show_operations,
+    trust_cell,
+)
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
 from warpcount.report.text import nanoseconds
 from warpcount.results.launch import TOTAL, LaunchResult
@@ -114,7 +121,7 @@ def _launches(screen: Screen, result: ProgramResult, columns: shares.Columns, ev
         shape = (extent(launch.grid), extent(launch.block))
         process = [str(result.processes[result.launch_processes[index]].pid)] if names_processes else []
         label = certainty_cell(launch.certainty)
-        return [result.launch_numbers[index], *values, label, *shape, *process, short_name(launch.demangled)]
+        return [result.launch_numbers[index], *values, label, *shape, *process, launched_kernel(launch)]
 
     rows: list[Sequence[Cell] | Banner] = []
     for index, launch in enumerate(result.launches[:MOST_LAUNCHES]):

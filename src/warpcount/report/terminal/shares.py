@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from warpcount.report.terminal.parts import certainty_cell, left_out
+from warpcount.report.terminal.parts import certainty_cell, launched_kernel, left_out
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
 from warpcount.report.text import percent
 from warpcount.results.launch import CERTAINTIES, TOTAL, LaunchResult
 from warpcount.results.program import Metrics, ProgramResult, Range, Share, add_metrics
-from warpcount.results.short_names import short_name
 from warpcount.results.words import shorten
 
 Columns = Sequence[tuple[str, str]]
@@ -66,7 +65,7 @@ def _draw(screen: Screen, result: ProgramResult, columns: Columns, table: _Table
 
 def _kernels(result: ProgramResult, most: int | None) -> _Table:
     rows: list[tuple[Share, list[Cell]]] = [
-        (Share(launches=one.launches, certainty=one.certainty, metrics=one.metrics), [short_name(one.demangled)])
+        (Share(launches=one.launches, certainty=one.certainty, metrics=one.metrics), [launched_kernel(one)])
         for one in result.kernels[:most]
     ]
     return _Table("Kernels", ["kernel"], rows, len(result.kernels))

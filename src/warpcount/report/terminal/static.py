@@ -7,7 +7,7 @@ from typing import TypeVar
 from warpcount.report.terminal import advice
 from warpcount.report.terminal.parts import left_out
 from warpcount.report.terminal.screen import Cell, Screen, Styled
-from warpcount.report.text import Figure, byte_size, number, percent
+from warpcount.report.text import Figure, KernelName, byte_size, kernel_key, number, percent
 from warpcount.results.static import Group, KernelSize, Share, StaticResult, instructions_of
 from warpcount.results.words import listed, plural, shorten
 
@@ -57,6 +57,10 @@ def _shown_kernels(result: StaticResult) -> list[KernelSize]:
         if identity not in with_sass and not is_part_of_a_kernel:
             rows.append(kernel)
     return sorted(rows, key=lambda kernel: (kernel.level == "ptx", -(kernel.instructions or 0)))
+
+
+def key_of(kernel: KernelSize) -> int:
+    return kernel_key(kernel.name, kernel.arch, kernel.level, kernel.file, kernel.checksum)
 
 
 def _identity(kernel: KernelSize) -> tuple[str, str]:
@@ -145,7 +149,9 @@ class _View:
             "spills": Styled(spills, "warning") if kernel.spills else spills,
             "arch": kernel.arch,
             "file": _tail(kernel.file) if several_files else None,
-            "kernel": self.name(kernel.demangled) + (" (device function)" if kernel.kind == "function" else ""),
+            "kernel": KernelName(
+                self.name(kernel.demangled) + " (device function)" * (kernel.kind == "function"), key_of(kernel)
+            ),
         }
 
     def architectures(self, groups: Sequence[Group]) -> None:

@@ -64,7 +64,9 @@ def show_causes(screen: Screen, result: TimeResult, top: int | None) -> None:
         screen.heading("What would help a little" if result.advice is not None else "What would help")
         screen.bullets(small)
     screen.heading("Busiest units (share of the time)")
-    screen.table(["share", "unit"], [[percent(unit.percent, 100), unit.name] for unit in result.units[:top]])
+    screen.table(
+        ["share", "unit"], [[percent(unit.percent, 100), unit.name] for unit in result.units[:top] if unit.percent]
+    )
     stalls = stalls_of(result)
     total = sum(cycles for _, cycles in stalls)
     rows: list[Sequence[Cell] | Banner] = [

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from warpcount.report.launch import own_line, source_text
-from warpcount.report.terminal.parts import left_out
+from warpcount.report.terminal.parts import launched_kernel, left_out
 from warpcount.report.terminal.screen import Banner, Cell, Screen, Styled
 from warpcount.report.text import address
 from warpcount.results.launch import LaunchResult, Waiting, waiting_of
-from warpcount.results.short_names import short_name
 from warpcount.results.words import shorten
 
 _LEGEND = "least: if every wait ends at its first try. How much more a GPU polls rests on timing."
@@ -48,7 +47,7 @@ def show_kernels(screen: Screen, launches: Sequence[LaunchResult], most: int | N
     by_kernel = defaultdict(list)
     for launch in launches:
         by_kernel[launch.demangled].append(launch)
-    parts = [(waiting, short_name(name)) for name, some in by_kernel.items() if (waiting := waiting_of(some))]
+    parts = [(waiting, launched_kernel(some[0])) for some in by_kernel.values() if (waiting := waiting_of(some))]
     parts.sort(key=lambda part: -part[0].polling)
     rows: list[Sequence[Cell] | Banner] = [[one.work, one.polling, one.least, name] for one, name in parts[:most]]
     screen.heading("Kernels that wait")

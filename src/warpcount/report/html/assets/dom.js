@@ -19,3 +19,19 @@ function shape(tag, attributes = {}, ...children) {
 function formatted(number) {
   return number.toLocaleString("en-US");
 }
+
+// Calls `redraw` whenever the window's width changes, for as long as the node is on the page.
+function onResize(node, redraw) {
+  let known = innerWidth;
+  addEventListener("resize", function listener() {
+    if (!node.isConnected) removeEventListener("resize", listener);
+    else if (innerWidth !== known) redraw();
+    known = innerWidth;
+  });
+}
+
+// Of the column of blocks, in pixels.
+function pageWidth() {
+  const main = document.querySelector("main");
+  return main.clientWidth - 2 * parseFloat(getComputedStyle(main).paddingLeft);
+}

@@ -6,15 +6,58 @@ function hottestOf(table, indexes) {
   return indexes[counts.indexOf(counts.reduce((most, count) => Math.max(most, count), 0))];
 }
 
+// For each source row, the instructions that count towards it, and those that were inlined from its calls.
+function codeOfLines(code, source) {
+  const lines = source.rows.map(() => ({ own: [], inlined: [] }));
+  code.rows.forEach(({ links = [] }, index) =>
+    links.forEach((line, depth) => lines[line][depth ? "inlined" : "own"].push(index)),
+  );
+  return lines;
+}
+
+function describeLine({ own, inlined }) {
+  const count = (rows) => `${formatted(rows.length)} instruction${rows.length === 1 ? "" : "s"}`;
+  if (!inlined.length) return own.length ? `This line is ${count(own)}, in blue.` : "This line made no code.";
+  const others = `Its calls were inlined as ${count(inlined)}, with a dotted edge.`;
+  return own.length ? `This line itself is ${count(own)}, in blue. ${others}` : others;
+}
+
+// Enter goes to the next match in the grids, and Shift+Enter to the one before.
+function finder(grids, status) {
+  const name = grids.length > 1 ? "Find in the code and source" : "Find in the code";
+  const search = element("input", { type: "search", placeholder: "Find, then Enter", "aria-label": name });
+  let [matches, at] = [[], -1];
+  search.addEventListener("input", () => {
+    const text = search.value.toLowerCase();
+    const matchesIn = (grid) => grid.order.filter((index) => contains(grid.table.rows[index], text));
+    matches = text ? grids.flatMap((grid) => matchesIn(grid).map((index) => [grid, index])) : [];
+    at = -1;
+  });
+  search.addEventListener("keydown", ({ key, shiftKey }) => {
+    if (key !== "Enter" || !search.value) return;
+    if (!matches.length) return void (status.textContent = "Not found");
+    at = (shiftKey ? Math.max(at, 0) - 1 + matches.length : at + 1) % matches.length;
+    const [grid, index] = matches[at];
+    grid.select(index);
+    grid.revealCell(index, search.value.toLowerCase());
+    status.textContent = `${at + 1} of ${formatted(matches.length)}`;
+  });
+  return search;
+}
+
 function drawListing({ code, source }, section) {
-  const codeOfLine = source?.rows.map(() => []);
-  code.rows.forEach((row, index) => row.links?.forEach((line) => codeOfLine[line].push(index)));
+  const lines = source && codeOfLines(code, source);
+  const status = element("span", { class: "dim", role: "status" });
+  const node = element("div", { class: "listing" });
+  const bringIntoView = () => node.scrollIntoView({ block: "nearest" });
 
   const codeGrid = new Grid(code, "Instructions", {
     onSelect: (index) => {
-      const lines = code.rows[index].links ?? [];
-      sourceGrid?.link(lines, lines[0]);
-      codeGrid.link(codeOfLine?.[lines[0]] ?? [], index);
+      const [line, ...calls] = code.rows[index].links ?? [];
+      sourceGrid?.link(line === undefined ? [] : [line], calls, line);
+      codeGrid.link(lines?.[line]?.own ?? [], [], index);
+      if (source) status.textContent = line === undefined ? "This instruction has no source line." : "";
+      bringIntoView();
     },
     leads: (index) => Boolean(code.rows[index].links),
   });
@@ -22,43 +65,32 @@ function drawListing({ code, source }, section) {
     source &&
     new Grid(source, "Source", {
       onSelect: (line) => {
-        sourceGrid.link([line], line);
-        codeGrid.link(codeOfLine[line], hottestOf(code, codeOfLine[line]));
+        const { own, inlined } = lines[line];
+        sourceGrid.link([line], [], line);
+        codeGrid.link(own, inlined, hottestOf(code, own.length ? own : inlined));
+        status.textContent = describeLine(lines[line]);
+        bringIntoView();
       },
-      leads: (line) => codeOfLine[line].length > 0,
+      leads: (line) => lines[line].own.length + lines[line].inlined.length > 0,
     });
+  const grids = [sourceGrid, codeGrid].filter(Boolean);
   const hottest = hottestOf(code, codeGrid.order);
 
-  const status = element("span", { class: "dim", role: "status" });
-  const search = element("input", {
-    type: "search",
-    placeholder: "Find, then Enter",
-    "aria-label": "Find in the code",
-  });
-  search.addEventListener("keydown", ({ key }) => {
-    if (key !== "Enter") return;
-    const found = codeGrid.order.filter((index) => contains(code.rows[index], search.value.toLowerCase()));
-    const next = found.find((index) => index > codeGrid.selected) ?? found[0];
-    status.textContent = found.length ? `${found.indexOf(next) + 1} of ${formatted(found.length)}` : "Not found";
-    if (found.length) codeGrid.select(next);
-  });
-  const tools = element("div", { class: "tools" }, search, status);
+  const tools = element("div", { class: "tools" }, finder(grids, status), status);
   if (code.rows[hottest]?.heat)
     tools.prepend(element("button", { onclick: () => codeGrid.select(hottest) }, "Hottest"));
   if (source) status.textContent = "Click a row, or use the arrow keys, to see its other side.";
 
-  const panes = element("div", { class: "panes" }, ...[sourceGrid?.node, codeGrid.node].filter(Boolean));
   section.goTo = (address) => {
-    const index = code.rows.findIndex((row) => row.address === address);
-    if (index < 0) return;
-    codeGrid.select(index);
-    codeGrid.node.focus();
-    panes.scrollIntoView({ block: "nearest" });
+    codeGrid.node.focus({ preventScroll: true });
+    codeGrid.select(code.rows.findIndex((row) => row.address === address));
   };
   // Scrolling has to wait until the panes are on the page.
   queueMicrotask(() => {
+    if (codeGrid.selected >= 0) return;
     codeGrid.reveal(hottest, "middle");
     sourceGrid?.reveal(hottestOf(source, sourceGrid.order), "middle");
   });
-  return element("div", { class: "listing" }, tools, panes);
+  node.append(tools, element("div", { class: "panes" }, ...grids.map((grid) => grid.node)));
+  return node;
 }

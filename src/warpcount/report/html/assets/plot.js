@@ -1,6 +1,6 @@
 // A count against a size. On logarithmic axes a power of the size is a straight line.
 
-const PLOT = { width: 820, height: 380, left: 76, right: 790, top: 28, bottom: 330 };
+const PLOT = { widest: 820, height: 380, left: 56, top: 28, bottom: 330 };
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 
 function axis(values, from, to, logarithmic) {
@@ -20,7 +20,9 @@ function spaced(values, place, room) {
 }
 
 function plotted({ points, x_label: xLabel, y_label: yLabel }, logarithmic) {
-  const { width, height, left, right, top, bottom } = PLOT;
+  const { widest, height, left, top, bottom } = PLOT;
+  const width = Math.min(widest, pageWidth());
+  const right = width - 30;
   const xs = points.map(([x]) => x);
   const ys = points.map(([, y]) => y).sort((a, b) => b - a);
   const placeX = axis(xs, left + 16, right, logarithmic);
@@ -55,6 +57,8 @@ function drawPlot(plot) {
   toggle.checked = plot.points.every(([x, y]) => x > 0 && y > 0);
   toggle.disabled = !toggle.checked;
   const picture = element("div", {}, plotted(plot, toggle.checked));
-  toggle.addEventListener("change", () => picture.replaceChildren(plotted(plot, toggle.checked)));
+  const redraw = () => picture.replaceChildren(plotted(plot, toggle.checked));
+  toggle.addEventListener("change", redraw);
+  onResize(picture, redraw);
   return element("div", { class: "plot" }, picture, element("label", { class: "tools" }, toggle, "Logarithmic axes"));
 }

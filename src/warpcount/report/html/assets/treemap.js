@@ -1,13 +1,11 @@
 // Sizes as areas, one level at a time.
 
 const MOST_TILES = 150;
-const MAP_WIDTH = 1000;
-const MAP_HEIGHT = 400;
 
 // Lays falling areas out in strips along the shorter side, keeping each tile near a square.
-function squarify(areas) {
+function squarify(areas, width, height) {
   const boxes = [];
-  let [x, y, width, height] = [0, 0, MAP_WIDTH, MAP_HEIGHT];
+  let [x, y] = [0, 0];
   for (let start = 0; start < areas.length;) {
     const side = Math.min(width, height);
     const worstShape = (sum, end) => Math.max((side / sum) ** 2 * areas[start], (sum / side) ** 2 / areas[end - 1]);
@@ -27,8 +25,10 @@ function squarify(areas) {
   return boxes;
 }
 
-function tilesOf(parent) {
-  const tiles = parent.children.filter((tile) => tile.size > 0).sort((a, b) => b.size - a.size);
+// A kernel has two sets of parts: its opcodes, and its source lines if those are known.
+function tilesOf(parent, byLine) {
+  const parts = byLine && parent.lines ? parent.lines : parent.children;
+  const tiles = parts.filter((tile) => tile.size > 0).sort((a, b) => b.size - a.size);
   if (tiles.length > MOST_TILES + 1) {
     const rest = tiles.splice(MOST_TILES);
     const size = rest.reduce((sum, tile) => sum + tile.size, 0);
@@ -37,10 +37,29 @@ function tilesOf(parent) {
   return tiles.sort((a, b) => b.size - a.size);
 }
 
+// By each kernel's key, the places of the tiles that lead down to it.
+function pathsToKernels(tile, places = [], found = new Map()) {
+  if (tile.keys) for (const key of tile.keys) found.set(key, found.get(key) ?? places);
+  else if (tile.children) tilesOf(tile).forEach((part, place) => pathsToKernels(part, [...places, place], found));
+  return found;
+}
+
+function drawTile(tile, [x, y, width, height], attributes) {
+  const node = element("button", { class: tile.children ? "tile opens" : "tile", ...attributes });
+  if (width > 40 && height > 20) node.append(element("span", {}, tile.label));
+  if (width > 40 && height > 38) node.append(element("span", {}, formatted(tile.size)));
+  node.classList.toggle("tall", height > 76);
+  Object.assign(node.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+  return node;
+}
+
+// A view is the places of the opened tiles, and whether a kernel is shown by line.
 function drawTreemap({ root }) {
   const trail = element("div", { class: "tools" });
   const map = element("div", { class: "tiles" });
   const status = element("p", { class: "status dim", role: "status" });
+  const node = element("div", { class: "treemap" }, trail, map, status);
+  let current;
 
   function describe(tile) {
     const share = ((100 * tile.size) / root.size).toFixed(1);
@@ -48,46 +67,55 @@ function drawTreemap({ root }) {
     return `${formatted(tile.size)} instructions (${share}%)${inside}: ${tile.label}`;
   }
 
-  function drawTile(tile, [x, y, width, height], index, path) {
-    const tell = () => (status.textContent = describe(tile));
-    const open = () => {
-      if (!tile.children) return;
-      show([...path, tile]);
-      map.firstChild.focus();
-    };
-    const node = element("button", {
-      class: "tile",
-      "aria-label": describe(tile),
-      onclick: open,
-      onfocus: tell,
-      onmouseenter: tell,
-    });
-    if (width > 36 && height > 16) node.append(element("span", {}, tile.label));
-    if (width > 36 && height > 32) node.append(element("span", {}, formatted(tile.size)));
-    node.classList.toggle("tall", height > 64);
-    const percent = (part, whole) => `${(100 * part) / whole}%`;
-    node.style.inset = `${percent(y, MAP_HEIGHT)} auto auto ${percent(x, MAP_WIDTH)}`;
-    node.style.width = percent(width, MAP_WIDTH);
-    node.style.height = percent(height, MAP_HEIGHT);
-    node.style.setProperty("--hue", (210 + 47 * index) % 360);
-    return node;
+  function go(places, byLine = false) {
+    record({ places, byLine });
+    show({ places, byLine });
+    map.firstChild?.focus({ preventScroll: true });
   }
 
-  function show(path) {
-    const parent = path.at(-1);
-    const tiles = tilesOf(parent);
-    const boxes = squarify(tiles.map((tile) => (tile.size / parent.size) * MAP_WIDTH * MAP_HEIGHT));
-    const back = (depth) => () => {
-      show(path.slice(0, depth + 1));
-      trail.lastChild.focus();
-    };
-    trail.replaceChildren(
-      ...path.map((tile, depth) => element("button", { onclick: back(depth) }, tile.label.slice(0, 60))),
-    );
-    map.replaceChildren(...tiles.map((tile, index) => drawTile(tile, boxes[index], index, path)));
+  function showTrail(path, { places, byLine }) {
+    const kernelAt = path.findIndex((tile) => tile.lines);
+    const steps = path.map((tile, depth) => {
+      const onclick = () => go(places.slice(0, depth), byLine && depth >= kernelAt);
+      return element("button", { onclick }, tile.label.slice(0, 60));
+    });
+    const ways = ["By opcode", "By line"].map((name, isByLine) => {
+      const onclick = () => go(places.slice(0, kernelAt), Boolean(isByLine));
+      return element("button", { onclick, "aria-pressed": byLine === Boolean(isByLine) }, name);
+    });
+    trail.replaceChildren(...steps, ...(kernelAt < 0 ? [] : ways));
+  }
+
+  function show(view = { places: [], byLine: false }) {
+    const { places, byLine } = (current = view);
+    const path = places.reduce((above, place) => [...above, tilesOf(above.at(-1), byLine)[place]], [root]);
+    const [parent, width] = [path.at(-1), pageWidth()];
+    const [tiles, height] = [tilesOf(parent, byLine), Math.max(0.36 * width, 340)];
+    const areas = tiles.map((tile) => (tile.size / parent.size) * width * height);
+    const nodes = squarify(areas, width, height).map((box, place) => {
+      const tell = () => (status.textContent = describe(tiles[place]));
+      const onclick = () => (tiles[place].children ? go([...places, place], byLine) : tell());
+      const label = describe(tiles[place]);
+      const drawn = drawTile(tiles[place], box, { "aria-label": label, onclick, onfocus: tell, onmouseenter: tell });
+      drawn.style.setProperty("--hue", (210 + 47 * place) % 360);
+      return drawn;
+    });
+    map.style.height = `${height}px`;
+    map.replaceChildren(...nodes);
+    showTrail(path, view);
     status.textContent = describe(parent);
   }
 
-  show([root]);
-  return element("div", { class: "treemap" }, trail, map, status);
+  const record = tracked(show);
+  const paths = pathsToKernels(root);
+  kernelOpeners.push({
+    keys: paths,
+    open(key) {
+      go(paths.get(key));
+      node.scrollIntoView({ block: "nearest" });
+    },
+  });
+  onResize(node, () => show(current));
+  show();
+  return node;
 }
