@@ -52,12 +52,14 @@ def labels_of(versions: Sequence[Version]) -> list[str]:
         for name, value in version.settings.items()
         if any(other.settings.get(name) != value for other in versions)
     }
-    labels = []
-    for version in versions:
-        words = [kernels[version.kernel.name]] if version.kernel and len(kernels) > 1 else []
-        words += [f"{name}={value}" for name, value in version.settings.items() if name in differing]
-        labels.append(" ".join(words))
-    return labels
+    labels = [
+        " ".join(f"{name}={value}" for name, value in one.settings.items() if name in differing) for one in versions
+    ]
+    is_one_function = len(set(map(plain_name, kernels))) == 1
+    if len(kernels) < 2 or (is_one_function and len(set(labels)) == len(labels)):
+        return labels
+    pairs = zip(versions, labels, strict=True)
+    return [f"{kernels[one.kernel.name]} {label}".strip() if one.kernel else label for one, label in pairs]
 
 
 def kernel_labels(names: Sequence[str]) -> dict[str, str]:
