@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "warpcount"
-BASE = {"errors", "interruptions", "logs", "patterns", "storage", "results"}
+BASE = {"errors", "garbage", "interruptions", "logs", "patterns", "storage", "results"}
 MAY_IMPORT = {
     "errors": "",
+    "garbage": "",
     "logs": "",
     "patterns": "",
     "interruptions": "",

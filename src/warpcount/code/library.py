@@ -284,7 +284,7 @@ def _decode_together(choices: Iterable[tuple[_Unit, list[str]]]) -> None:
     functions: dict[str, list[Iterator[list[int]]]] = {}
     for unit, names in choices:
         if isinstance(module := unit.module(), CubinModule):
-            functions.setdefault(module.arch, []).append(module.plain_words(names))
+            functions.setdefault(module.arch, []).append(module.unread_words(names))
     for arch, alike in functions.items():
         vocabulary_of(arch).learn(chain.from_iterable(alike))
 

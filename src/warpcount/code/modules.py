@@ -20,6 +20,7 @@ from warpcount.code.model import ALLOCATOR_MBARRIER, DEVICE_RUNTIME, KernelCode,
 from warpcount.code.plain import is_plain, link_plain
 from warpcount.code.raw import split_words
 from warpcount.code.spills import spills
+from warpcount.code.templates import Decoded
 from warpcount.code.variables import Variables
 from warpcount.code.vocabulary import vocabulary_of
 from warpcount.errors import InputError
@@ -53,6 +54,7 @@ class CubinModule:
         self._variables = Variables(cubin)
         self._kernels: dict[str, KernelCode] = {}
         self._texts: dict[str, bytes] = {}
+        self._unlinked: dict[str, tuple[list[int], list[Decoded]]] = {}
         self._calls = 0
 
     @property
@@ -75,8 +77,10 @@ class CubinModule:
         """Whether it is read from its bytes, with no listing."""
         return not self._linked and is_plain(self.cubin, self.cubin.functions[name])
 
-    def plain_words(self, names: Iterable[str]) -> Iterator[list[int]]:
-        return (split_words(self.cubin.code(self.cubin.functions[name])) for name in names if self.is_plain(name))
+    def unread_words(self, names: Iterable[str]) -> Iterator[list[int]]:
+        """The code of those plain kernels that nvdisasm has yet to be asked about."""
+        unmade = (name for name in names if name not in self._kernels and self.is_plain(name))
+        return (self._words(name) for name in unmade if not self._read(name))
 
     def listed(self, name: str) -> ListedFunction:
         """One section as nvdisasm prints it."""
@@ -202,12 +206,21 @@ class CubinModule:
     def _from_bytes(self, function: Function) -> _Stored | None:
         if not self.is_plain(function.name):
             return None
-        vocabulary, words = vocabulary_of(self.arch), split_words(self.cubin.code(function))
-        if not (decoded := vocabulary.read(words)):
-            vocabulary.learn(self.plain_words(self.cubin.functions) if self._start_covers_all() else [words])
-            decoded = vocabulary.read(words)
-        linked = link_plain(self.cubin, function, words, decoded) if decoded else None
-        return _Stored(linked, (function.name,), None) if linked else None
+        name = function.name
+        if not self._read(name):
+            names = self.cubin.functions if self._start_covers_all() else [name]
+            vocabulary_of(self.arch).learn(map(self._words, filter(self.is_plain, names)))
+        linked = link_plain(self.cubin, function, *self._unlinked.pop(name)) if self._read(name) else None
+        return _Stored(linked, (name,), None) if linked else None
+
+    def _read(self, name: str) -> bool:
+        """Whether the vocabulary has all of a plain kernel."""
+        if name not in self._unlinked and (decoded := vocabulary_of(self.arch).read(words := self._words(name))):
+            self._unlinked[name] = words, decoded
+        return name in self._unlinked
+
+    def _words(self, name: str) -> list[int]:
+        return split_words(self.cubin.code(self.cubin.functions[name]))
 
     def _from_listing(self, function: Function) -> _Stored:
         key = self._tool.key(storage.digest_of_sources("code"), self._digest, function.name)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import TypeVar
 
 from warpcount.code.model import Instruction, KernelCode
@@ -102,9 +102,9 @@ class FlowGraph:
 
     def _named_targets(self, instruction: Instruction) -> list[int]:
         addresses = instruction.targets
-        operands = [operand for operand in instruction.operands if not _CONDITION.fullmatch(operand)]
-        if instruction.opcode in _JUMPS | _CALLS and operands and _ADDRESS.fullmatch(operands[0]):
-            addresses = (int(operands[0], 16),)
+        if instruction.opcode in _JUMPS or instruction.opcode in _CALLS:
+            first = next(filterfalse(_CONDITION.fullmatch, instruction.operands), "")
+            addresses = (int(first, 16),) if _ADDRESS.fullmatch(first) else addresses
         return [self.site_at[address] for address in addresses if address in self.site_at]
 
     def _connect(self, block: Block) -> None:

@@ -1,10 +1,10 @@
 """The kinds of file that a result can be saved as."""
 
-import gc
 from pathlib import Path
 from typing import IO, Literal
 
 from warpcount.errors import InputError
+from warpcount.garbage import uncollected
 from warpcount.results.common import Document
 from warpcount.results.documents import encode_result, json_pieces
 from warpcount.storage import saving
@@ -44,13 +44,8 @@ def save(result: Document, path: Path) -> None:
 
 
 def write(result: Document, kind: Format, file: IO[bytes]) -> None:
-    was_collecting = gc.isenabled()
-    gc.disable()  # a report makes no cycles, and the search for them grows faster than its rows
-    try:
+    with uncollected():
         file.writelines(json_pieces(result) if kind == "json" else [render(result, kind)])
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def render(result: Document, kind: Format) -> bytes:

@@ -26,6 +26,8 @@ _LATER_ISA = regex(r"Unsupported \.version ([\d.]+); current version is '([\d.]+
 _VERSION = regex(rb"^(\s*\.version\s+)[\d.]+", re.MULTILINE)
 _SPILLS = regex(r"Function properties for (\S+)\n.*?(\d+) bytes spill stores, (\d+) bytes spill loads")
 _SHELL_CHARACTERS = regex(r'[$`"\\,\n]')
+_FEWER_PAGE_FAULTS = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216"}
+"""They are a quarter of the time that ptxas takes for a small module, and a library can have hundreds."""
 
 
 class Build(msgspec.Struct, frozen=True):
@@ -131,7 +133,7 @@ def _run_ptxas(ptxas: Tool, options: list[str], ptx: bytes, folder: Path) -> str
 
     def attempt(text: bytes) -> str:
         (folder / "input.ptx").write_bytes(text)
-        return ptxas.run([*options, "input.ptx", "-o", "out.cubin"], cwd=folder).stderr
+        return ptxas.run([*options, "input.ptx", "-o", "out.cubin"], folder, _FEWER_PAGE_FAULTS | os.environ).stderr
 
     try:
         return attempt(ptx)

@@ -76,8 +76,8 @@ def _table(name: str) -> tuple[NDArray[np.uint64], tuple[int, int, int]]:
 def number_registers(plan: Plan, also: Iterable[RegisterName]) -> dict[RegisterName, int]:
     """Each that is used gets a row. Neighbours stay neighbours, so a run of them needs one slot."""
     used = set(also)
-    for index, step in enumerate(plan.dependences.steps):
-        is_computed = index in plan.running or index in plan.interests
+    computed = plan.running | plan.interests.keys()
+    for step, is_computed in {(step, index in computed) for index, step in enumerate(plan.dependences.steps)}:
         for value in step.form.registers if is_computed else step.form.guard_registers:
             file, name = step.register(value)
             used.add((file, name))

@@ -5,6 +5,7 @@ from warpcount.code.library import Library
 from warpcount.code.model import KernelCode
 from warpcount.code.names import matching
 from warpcount.errors import InputError
+from warpcount.garbage import uncollected
 from warpcount.gpus.devices import Gpu, default_gpu
 from warpcount.models.issue.model import model_issue
 from warpcount.results.issue import KernelIssue
@@ -30,7 +31,8 @@ def model_kernels(
         check_runs_on(code, gpu)
         return model_issue(code, gpu, threads, shared)
 
-    return library.map_kernels(model, pattern)
+    with uncollected():
+        return library.map_kernels(model, pattern)
 
 
 def check_runs_on(code: KernelCode, gpu: Gpu | None) -> None:
