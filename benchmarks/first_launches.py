@@ -3,6 +3,7 @@
 python benchmarks/first_launches.py
 python benchmarks/first_launches.py pytorch PYTHON        PYTHON has tests/frameworks/requirements.txt
 python benchmarks/first_launches.py library libcurand.so  cuobjdump and nvdisasm must be on the PATH
+python benchmarks/first_launches.py static libcurand.so OTHER   OTHER is the command of another release of warpcount
 """
 
 import os
@@ -106,7 +107,12 @@ def library(folder: Path, path: str) -> None:
     report("issue on a library", folder, ["issue", path, "--arch", "sm_90", "--json"], peer)
 
 
+def static(folder: Path, path: str, other: str) -> None:
+    for label, options in (("static on every architecture of a library", []), ("the same as JSON", ["--json"])):
+        report(label, folder, ["static", path, *options], [other, "static", path, *options])
+
+
 if __name__ == "__main__":
     name, *given = sys.argv[1:] or ["programs"]
     with tempfile.TemporaryDirectory() as scratch:
-        {"programs": programs, "pytorch": pytorch, "library": library}[name](Path(scratch), *given)
+        {"programs": programs, "pytorch": pytorch, "library": library, "static": static}[name](Path(scratch), *given)
