@@ -90,3 +90,9 @@ def test_an_illegal_instruction_is_refused():
     data[function.section.offset : function.section.offset + 2] = b"\x23\x01"
     with pytest.raises(InputError, match="is damaged: nvdisasm refuses it"):
         open_bytes(bytes(data)).kernel(name)
+
+
+def test_the_instruction_that_nvdisasm_leaves_blank():
+    word = 0x4FD000000060FF00000002FF00723E
+    hidden = decode_raw([word], "sm_75")[word]
+    assert (hidden.opcode, hidden.operands) == ("F2FP", ("R0", "R2", "RZ"))

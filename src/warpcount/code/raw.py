@@ -2,15 +2,18 @@
 
 import struct
 from collections.abc import Iterable
+from itertools import count
 
 from warpcount.code.fields import INSTRUCTION_BYTES
-from warpcount.code.statements import parse_statement
+from warpcount.code.opcodes import OPCODE_MASK
+from warpcount.code.statements import TURING_F2FP, parse_statement, unprinted_statement
 from warpcount.code.templates import Decoded
 from warpcount.patterns import regex
 from warpcount.toolchain.disassembler import disassemble_raw
 from warpcount.toolchain.tools import require
 
 _LINE = regex(r"/\*([0-9a-f]++)\*/ *+([^;\n]*+);")
+_ADDRESS = regex(r"-?0x[0-9a-f]+")
 _GROUP_BITS, _CONTROL_FLOW = 0x1E0, 0x140
 """Only opcodes of this group hold code addresses."""
 
@@ -24,17 +27,22 @@ def join_words(words: Iterable[int]) -> bytes:
 
 
 def decode_raw(words: Iterable[int], arch: str) -> dict[int, Decoded]:
-    """In one start. A word that it prints nothing for is left out, and one that it refuses is a ToolError."""
+    """In one start. A word whose text cannot be read is left out, and one that it refuses is a ToolError."""
     shown = shown_words(words)
+    listing = disassemble_raw(require("nvdisasm"), join_words(shown), arch)
+    texts = {int(digits, 16): text.rstrip() for digits, text in _LINE.findall(listing)}
     decoded: dict[int, Decoded] = {}
-    for digits, text in _LINE.findall(disassemble_raw(require("nvdisasm"), join_words(shown), arch)):
-        address = int(digits, 16)
-        word, statement = shown[address // INSTRUCTION_BYTES], parse_statement(text.rstrip())
+    for address, word in zip(count(0, INSTRUCTION_BYTES), shown):
+        statement = parse_statement(texts.get(address, ""))
+        if statement is None and arch == "sm_75" and word & OPCODE_MASK == TURING_F2FP:
+            statement = unprinted_statement(word)
         if statement is None:
             continue
-        operands = statement.operands
-        is_relative = word in decoded and decoded[word].operands != operands
-        if is_relative:
+        operands, earlier = statement.operands, decoded.pop(word, None)
+        is_relative = earlier is not None and earlier.operands != operands
+        if earlier and is_relative:
+            if earlier.operands[:-1] != operands[:-1] or not _ADDRESS.fullmatch(operands[-1]):
+                continue
             operands = (*operands[:-1], hex(int(operands[-1], 16) - address))
         decoded[word] = Decoded(statement.opcode, statement.modifiers, operands, statement.guard, is_relative)
     return decoded
