@@ -63,3 +63,9 @@ def test_nothing_is_assumed_of_a_division_that_never_runs():
 def test_a_branch_of_the_kernel_itself_still_needs_its_data(name):
     with pytest.raises(InputError, match="which is unknown"):
         module().kernel(name).count(1, 64, UNKNOWN)
+
+
+def test_a_large_grid_is_counted_by_formula_when_only_assumed_branches_read_a_predicate():
+    light = warpcount.load(Path(__file__).parents[2] / "examples" / "falloff.cu").kernel()
+    one, many = (light.count(grid, 256, [None] * 3).metrics["smsp__inst_executed.sum"] for grid in (1, 4096))
+    assert many == 4096 * one

@@ -7,7 +7,7 @@ import statistics
 import pytest
 from host.running import HERE, TOTAL, run
 
-from warpcount.analysis.sides import _of_program
+from warpcount.analysis.launched import of_program
 from warpcount.host.counting import Counting
 from warpcount.host.run import run_program
 from warpcount.report.formats import render
@@ -112,7 +112,7 @@ def test_the_reports_show_children(done, result):
 
 
 def test_a_diff_sees_kernels_that_only_kernels_launch(result):
-    assert "append(int*, int)" in {entry.demangled for entry in _of_program(result, "saved").entries}
+    assert "append(int*, int)" in {entry.demangled for entry in of_program(result, "saved").entries}
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ class _ProvingLinker(Linker):
         predicate, negated = guard_of(plan.dependences.code.instructions[site])
         if len(terms) and (predicate or not negated):
             note = StepTerms(self._keep(terms), len(terms), one_lane_decides(step.form))
-            if predicate:
+            if predicate and predicate in self.rows:  # a branch that is assumed to go one way reads none
                 note.is_guarded, note.predicate, note.negation = True, ROW * self.rows[predicate], ALL_LANES * negated
             self._add_noted(Action.FOLLOW_SLOPES, site, step.fillings, note)
 
