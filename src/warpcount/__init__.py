@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from warpcount.results.comparison import CompareResult
     from warpcount.results.documents import read_result
     from warpcount.results.launch import LaunchResult
+    from warpcount.results.schema import schema
     from warpcount.results.timing import TimeResult
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "profile",
     "read_result",
     "run",
+    "schema",
     "static",
     "time",
 ]
@@ -68,6 +70,7 @@ _HOMES = {
     "compare": "comparison.comparing",
     "CompareResult": "results.comparison",
     "read_result": "results.documents",
+    "schema": "results.schema",
     "CheckResult": "results.check",
     "LaunchResult": "results.launch",
     "TimeResult": "results.timing",

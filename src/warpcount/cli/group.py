@@ -27,6 +27,7 @@ COMMANDS = {
     "explain": "Explain a profiler's numbers.",
     "diff": "Compare two builds or two saved results.",
     "cmake": "Find the CMake helper, or give CMake the nvcc extra as its compiler.",
+    "schema": "Print the JSON Schema of the results.",
     "doctor": "Show the tools and caches found, and how to get what is missing.",
 }
 

@@ -25,6 +25,9 @@ _LEAST_SAVING = 0.03
 _LIBRARIES = ("at::", "c10::", "cub::", "thrust::", "cutlass::", "cupy_", "nccl")
 
 
+_Identity = tuple[str, int]
+
+
 class _Examined(NamedTuple):
     instructions: int
     found: "Examination"
@@ -32,14 +35,14 @@ class _Examined(NamedTuple):
 
 class Adviser:
     def __init__(self) -> None:
-        self._examined: dict[str, _Examined] = {}
-        self._left_alone: set[str] = set()
-        self._unaffordable: set[str] = set()
+        self._examined: dict[_Identity, _Examined] = {}
+        self._left_alone: set[_Identity] = set()
+        self._unaffordable: set[_Identity] = set()
         self._made = self._executed = 0
 
     def consider(self, gpu: Gpu, function: Function, launch: Launch, options: Options, result: LaunchResult) -> None:
         """A launch that has just ended, of at least LEAST_INSTRUCTIONS."""
-        name, total = function.name, total_of(result)
+        name, total = _identity(result), total_of(result)
         self._executed += total
         earlier = self._examined.get(name)
         if name in self._left_alone or (earlier and total < _HEAVIER * earlier.instructions):
@@ -58,7 +61,7 @@ class Adviser:
         """The greatest predicted saving over all launches first."""
         if not any(found.advice for _, found in self._examined.values()):
             return ()
-        cycles = {kernel.kernel: self._cycles(gpu, kernel) for kernel in kernels}
+        cycles = {_identity(kernel): self._cycles(gpu, kernel) for kernel in kernels}
         ranked = []
         for name, (_, found) in self._examined.items():
             for one in found.advice:
@@ -69,10 +72,10 @@ class Adviser:
     def gaps(self, kernels: Sequence[KernelSummary]) -> str:
         """What the advice leaves out, among the three hottest kernels."""
         for kernel in kernels[:3]:
-            examined = self._examined.get(kernel.kernel)
+            examined = self._examined.get(_identity(kernel))
             if examined and examined.found.gap:
                 return f"{kernel.short_name}: {examined.found.gap}"
-            if not examined and kernel.kernel in self._unaffordable:
+            if not examined and _identity(kernel) in self._unaffordable:
                 return f"{kernel.short_name} was not examined, to keep the run quick. Choose it with --kernel."
         return ""
 
@@ -80,10 +83,15 @@ class Adviser:
         """Scaled from its examined launch, or else as if it issued at the full rate."""
         from warpcount.gpus.timing import timing_of
 
-        examined, each = self._examined.get(kernel.kernel), 1 / gpu.sms / gpu.architecture.schedulers
+        examined, each = self._examined.get(_identity(kernel)), 1 / gpu.sms / gpu.architecture.schedulers
         if examined and examined.found.cycles:
             each = examined.found.cycles / examined.instructions
         return each * (kernel.metrics[TOTAL] or 0) + kernel.launches * timing_of(gpu)[0].launch
+
+
+def _identity(one: LaunchResult | KernelSummary) -> _Identity:
+    """Kernels can share a name, as an autotuner's do."""
+    return one.kernel, len(one.instructions)
 
 
 def _is_a_librarys(result: LaunchResult) -> bool:

@@ -4,6 +4,7 @@ import importlib
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -68,6 +69,11 @@ def json_pieces(result: Document) -> Iterator[bytes]:
     yield b"\n"
 
 
+def result_type(command: str) -> type[Document]:
+    importlib.import_module(f"warpcount.results.{MODULES[command]}")
+    return next(kind for kind in Document.__subclasses__() if kind.__struct_config__.tag == command)
+
+
 def looks_like_result(start: bytes) -> bool:
     """Whether a file that starts so holds a JSON object, and so a result rather than code."""
     text = start.decode(json.detect_encoding(start), errors="replace")
@@ -102,10 +108,9 @@ def decode_result(data: bytes, name: str) -> Document:
             f"{name} holds a {header.command!r} result of schema {header.schema}, "
             f"which this warpcount (schema {SCHEMA}) does not know. Upgrade warpcount."
         )
-    module = importlib.import_module(f"warpcount.results.{MODULES[header.command]}")
-    kind = next(kind for kind in Document.__subclasses__() if kind.__struct_config__.tag == header.command)
+    kind = result_type(header.command)
     try:
         result = msgspec.json.decode(text, type=kind, strict=False)
-        return module.expanded(result) if header.command == "run" else result
+        return sys.modules[kind.__module__].expanded(result) if header.command == "run" else result
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is a damaged result ({error}). Save it again.") from error
