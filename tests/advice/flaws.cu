@@ -50,6 +50,9 @@ KERNEL indexed(float *x, int steps) {
   for (int j = 0; j < 16; ++j) x[INDEX + j * 262144] = bins[j];
 }
 
+__device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__global__ void recursive(int *x, int n) { x[INDEX] = fibonacci(n); }
+
 // Neither has a flaw: one sums in double on purpose, and the other's division hides behind its loads.
 __global__ void careful_sum(const float *x, float *sums, int n) {
   double sum = 0;

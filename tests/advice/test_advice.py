@@ -141,7 +141,9 @@ def test_static_advice_comes_from_the_code_and_its_spills_add_up():
         ("division", "remainders<false"),
         ("spills", "crowded<false"),
         ("local-memory", "indexed<false"),
+        ("spills", "recursive"),
     }
+    assert "recursion into a loop" in next(one["mend"] for one in result["advice"] if "recursive" in one["kernel"])
     crowded = next(one for one in result["kernels"] if "crowded<false" in one["demangled"])
     for figure in ("spill_stores", "spill_loads"):
         assert sum(line[figure] for line in crowded["registers_by_line"]) == crowded[figure] > 0
@@ -149,7 +151,7 @@ def test_static_advice_comes_from_the_code_and_its_spills_add_up():
 
 def test_a_report_opens_with_three_findings_at_most_and_keeps_the_listing_a_flag_away(tmp_path):
     report = command("static", SOURCE, "-o", tmp_path / "static.md")
-    assert re.findall(r"^  (\d)\. ", report, re.M) == ["1", "2", "3"] and "(--all) has 3 more" in report
+    assert re.findall(r"^  (\d)\. ", report, re.M) == ["1", "2", "3"] and "(--all) has 4 more" in report
     assert "### What to mend" in (tmp_path / "static.md").read_text()
     launch = "count", SOURCE, "-k", "crowded<false*", "--grid", 1024, "--block", 256, "--arg", "_", "--arg", 20
     short, whole = command(*launch), command(*launch, "--all")

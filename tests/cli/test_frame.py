@@ -21,7 +21,7 @@ def command_named(name):
     return importlib.import_module(f"warpcount.cli.{name}").command
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if name != "cmake"])  # which prints a path, and no result
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in ("cmake", "schema")])  # no results
 def test_each_command_has_an_example_and_the_common_outputs(name):
     text = command_named(name).get_help(click.Context(command_named(name)))
     assert f"    warpcount {name}" in text.partition("Example")[2]

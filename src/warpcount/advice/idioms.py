@@ -86,7 +86,9 @@ def _integer_division(code: KernelCode) -> Iterator[int]:
     """
     stages: dict[str, int] = {}
     for site, one in enumerate(code.instructions):
-        starts = one.opcode == "I2F" and "RP" in one.modifiers and not any("64" in name for name in one.modifiers)
+        starts = (
+            one.opcode in ("I2F", "UI2F") and "RP" in one.modifiers and not any("64" in name for name in one.modifiers)
+        )
         if not (starts or stages):
             continue
         written, read = _registers(one)

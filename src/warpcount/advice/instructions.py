@@ -41,12 +41,18 @@ def suspects_in(code: KernelCode, weights: Weights) -> Iterator[Suspect]:
 
 
 def _spills(code: KernelCode, weights: Weights, sites: list[int]) -> Suspect:
+    blame, share = weights.blame(sites), weights.share(sites)
+    if 2 * sum(weight for site, weight in blame.items() if code.instructions[site].function) > sum(blame.values()):
+        cost = f"A called function keeps registers on the stack, which takes {weights.phrase(sites)}."
+        mend = "Let it be inlined: remove `__noinline__` and calls through pointers, and turn recursion into a loop."
+        return Suspect("spills", cost, mend, blame, share, lambda model: model.without(sites))
     room = plural(code.registers, "register") if code.registers else "registers"
     cost = f"A thread's values do not fit in its {room}, and spills and refills are {weights.phrase(sites)}."
     needed = (code.registers or 0) + (code.local or 0) // 4
     registers = needed if needed <= MOST_REGISTERS else None
-    mend, blame = spill_mend(code.registers), weights.blame(sites)
-    return Suspect("spills", cost, mend, blame, weights.share(sites), lambda model: model.without(sites, registers))
+    return Suspect(
+        "spills", cost, spill_mend(code.registers), blame, share, lambda model: model.without(sites, registers)
+    )
 
 
 def _arrays(code: KernelCode, weights: Weights, spills: list[int]) -> Suspect | None:
@@ -65,12 +71,12 @@ def _arrays(code: KernelCode, weights: Weights, spills: list[int]) -> Suspect | 
 def _doubles(code: KernelCode, weights: Weights) -> Suspect:
     own, routines = idioms.promotions(code)
     sites = own + routines
-    conversions = [site for site in own if code.instructions[site].opcode == "F2F"]
-    arithmetic = [site for site in sites if code.instructions[site].opcode in idioms.DOUBLE_ARITHMETIC]
+    spared = [site for site in own if code.instructions[site].opcode == "F2F"] + routines
+    arithmetic = [site for site in own if code.instructions[site].opcode in idioms.DOUBLE_ARITHMETIC]
     cost = f"Floats are converted to doubles to be worked on, which takes {weights.phrase(sites)}."
     mend = "Write constants as floats, such as `0.1f`, and call float functions, such as `powf`."
     blame, share = weights.blame(own), weights.share(sites)
-    return Suspect("doubles", cost, mend, blame, share, lambda model: model.in_float(arithmetic, conversions))
+    return Suspect("doubles", cost, mend, blame, share, lambda model: model.in_float(arithmetic, spared))
 
 
 def _division(code: KernelCode, weights: Weights) -> Suspect | None:

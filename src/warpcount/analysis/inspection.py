@@ -34,7 +34,7 @@ def inspect(kernels: Sequence[Sized]) -> tuple[tuple[Advice, ...], str]:
 
 def _is_suspect(size: KernelSize) -> bool:
     opcodes = size.opcodes.keys()
-    return bool(size.spills or {"LDL", "F2F", "FCHK"} & opcodes or {"I2F", "MUFU", "F2I"} <= opcodes)
+    return bool(size.spills or {"LDL", "F2F", "FCHK"} & opcodes or {"MUFU", "F2I"} <= opcodes)
 
 
 def _from_code(kernels: Sequence[Sized]) -> tuple[tuple[Advice, ...], set[str]]:

@@ -7,6 +7,7 @@ from warpcount.device.modules import Function
 from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.planning.options import Options
 from warpcount.gpus.devices import Gpu
+from warpcount.patterns import regex
 from warpcount.results.advice import Advice
 from warpcount.results.common import users_line
 from warpcount.results.launch import TOTAL, LaunchResult, total_of
@@ -22,7 +23,7 @@ _FREE_EXAMINATIONS, _INSTRUCTIONS_FOR_ANOTHER = 8, 20_000_000
 _HEAVIER = 8
 _LEAST_SAVING = 0.03
 """Of all launches' time."""
-_LIBRARIES = ("at::", "c10::", "cub::", "thrust::", "cutlass::", "cupy_", "nccl")
+_LIBRARY = regex(r"\b(?:at|c10|cub|thrust|cutlass)::|^(?:void )?(?:cupy_|nccl)")
 
 
 _Identity = tuple[str, int]
@@ -98,4 +99,4 @@ def _is_a_librarys(result: LaunchResult) -> bool:
     """Then there is no line that the user could mend."""
     lines = {users_line(row.source) for row in result.instructions}
     is_users = any(line and not line.file.startswith(SYSTEM) for line in lines)
-    return not is_users and (any(lines) or result.demangled.removeprefix("void ").startswith(_LIBRARIES))
+    return not is_users and (any(lines) or bool(_LIBRARY.search(result.demangled)))

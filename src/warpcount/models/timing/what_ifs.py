@@ -43,8 +43,8 @@ class WhatIfs:
         per_sm = registers and self.blocks_per_sm(registers)
         return self._gain(_resized(replay, replay.blocks, per_sm) if per_sm else replay)
 
-    def in_float(self, arithmetic: Sequence[int], conversions: Sequence[int]) -> float:
-        replay = _changed(self.replay, conversions, is_removed=True)
+    def in_float(self, arithmetic: Sequence[int], spared: Sequence[int]) -> float:
+        replay = _changed(self.replay, spared, is_removed=True)
         return self._gain(_changed(replay, arithmetic, unit=Unit.NONE, interval=0))
 
     def with_blocks_per_sm(self, per_sm: int) -> float:
