@@ -2,6 +2,8 @@
 
 import ast
 import graphlib
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -152,3 +154,8 @@ def test_one_place_gives_the_labels():
 
     spelling = {name for name, tree in MODULES.items() if spells_a_label(tree)}
     assert spelling - {"results.launch", "report.terminal.parts", "analysis.launched"} == {"certainty.verdict"}
+
+
+def test_a_program_starts_before_the_engine_is_imported():
+    probe = "import sys, warpcount.cli.run; print(sorted({'numpy', 'llvmlite'} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "[]\n"

@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from warpcount.device.modules import Function
-from warpcount.engine.inputs.launch import Launch
-from warpcount.engine.planning.options import Options
 from warpcount.gpus.devices import Gpu
 from warpcount.patterns import regex
 from warpcount.results.advice import Advice
@@ -14,8 +11,11 @@ from warpcount.results.launch import TOTAL, LaunchResult, total_of
 from warpcount.results.paths import SYSTEM
 from warpcount.results.program import KernelSummary
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the program starts before the engine is imported
     from warpcount.advice.launch import Examination
+    from warpcount.device.modules import Function
+    from warpcount.engine.inputs.launch import Launch
+    from warpcount.engine.planning.options import Options
 
 LEAST_INSTRUCTIONS = 20_000
 """A briefer launch takes hardly more than its fixed cost."""
@@ -41,7 +41,9 @@ class Adviser:
         self._unaffordable: set[_Identity] = set()
         self._made = self._executed = 0
 
-    def consider(self, gpu: Gpu, function: Function, launch: Launch, options: Options, result: LaunchResult) -> None:
+    def consider(
+        self, gpu: Gpu, function: "Function", launch: "Launch", options: "Options", result: LaunchResult
+    ) -> None:
         """A launch that has just ended, of at least LEAST_INSTRUCTIONS."""
         name, total = _identity(result), total_of(result)
         self._executed += total

@@ -61,9 +61,8 @@ class _Sum:
         self.worst = verdict.worst([self.worst, result]) or result
 
     def summary(self) -> KernelSummary:
-        columns = zip(*self.counts.values(), strict=True)
-        pairs = zip(self.rows, columns, strict=True)
-        rows = tuple(replace(row, **dict(zip(self.counts, counts, strict=True))) for row, counts in pairs)
+        columns = (self.counts.get(name) or map(attrgetter(name), self.rows) for name in Row.__struct_fields__)
+        rows = tuple(map(Row, *columns))
         worst = self.worst
         figures = (self.launches, worst.certainty, dict(self.metrics), rows, worst.doubts)
         return KernelSummary(worst.kernel, worst.demangled, *figures, short_name(worst.demangled))

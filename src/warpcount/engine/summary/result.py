@@ -16,7 +16,7 @@ from warpcount.engine.link.program import Program
 from warpcount.engine.planning.options import Options
 from warpcount.engine.summary.descriptors import Products, described_products
 from warpcount.engine.summary.gaps import gaps_in
-from warpcount.engine.summary.rows import Counts, loops_of, metrics_of, rows_of
+from warpcount.engine.summary.rows import Counts, RowMaker, loops_of, metrics_of
 from warpcount.engine.summary.sources import sources_of
 from warpcount.engine.summary.waits import waiting_in
 from warpcount.gpus.occupancy import with_grid
@@ -28,8 +28,8 @@ _REMEMBERED, _REMEMBERED_ROWS = 64, 20_000
 
 
 class Tally(NamedTuple):
-    counts: NDArray[Any]
-    """The counters of each op of the plain program, as int64 or as Python's integers."""
+    counts: Counts
+    """Of the plain program."""
     estimate: Estimate | None = None
 
 
@@ -37,6 +37,7 @@ class Summariser:
     def __init__(self, program: Program, assessor: Assessor) -> None:
         self._program, self._plan, self._assessor = program, program.plan, assessor
         self._code, self.memo = program.plan.code, program.memo
+        self._row_maker = RowMaker(program)
         self._results: dict[object, LaunchResult] = {}
 
     def result(
@@ -63,8 +64,8 @@ class Summariser:
     def _summarise(
         self, tally: Tally, evidence: Evidence, doubts: tuple[Doubt, ...], launch: Launch, options: Options
     ) -> LaunchResult:
-        code, counts = self._code, tally.counts.tolist()
-        rows = rows_of(self._program, counts)
+        code, counts = self._code, tally.counts
+        rows = self._row_maker.rows(counts)
         columns = options.observer.columns if options.observer else ()
         gpu, fit = occupancy_of(code, launch.block, launch.shared, options.gpu)
         occupancy = None if code.registers is None else with_grid(fit, gpu, launch.blocks)

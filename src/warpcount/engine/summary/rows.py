@@ -2,104 +2,93 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from itertools import repeat
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from warpcount.code.model import Instruction
+import numpy as np
+from numpy.typing import NDArray
+
+from warpcount.dataflow.memos import remembered
 from warpcount.engine.link.program import Program
 from warpcount.engine.summary.descriptors import Products
 from warpcount.engine.summary.operations import operations_of
 from warpcount.engine.summary.outline import Edge, LoopOutline, outline_of
 from warpcount.isa.decoder import guard_of
 from warpcount.isa.driver_code import instructions_behind
-from warpcount.native.layout.code import Count
+from warpcount.native.layout.code import COUNTERS, Count
 from warpcount.results.launch import TOTAL, Loop, Row
 
-Counts = list[list[int]]
-"""The counters of each op."""
+Counts = NDArray[Any]
+"""The counters of each op, as int64 or as Python's integers."""
+
+_OWN_FIELDS = ("address", "opcode", "text", "function", "source", "is_spill")
 
 
-class _Site(NamedTuple):
-    """What an instruction's row needs that no launch changes."""
+class RowMaker:
+    """It works on whole columns, since a library's kernel has thousands of rows and may run only once."""
 
-    instruction: Instruction
-    text: str
-    padding: bool
-    counter: int
-    guard: int | None
-    """The op that counts the lanes whose guard held."""
-    never_holds: bool
-    guard_is_unknown: bool
-    is_unobservable: bool
-    ops: list[int]
-    event_ops: Sequence[int]
-    driver_instructions: int
-    is_in_wait: bool
-
-
-@lru_cache(maxsize=64)
-def _sites(program: Program) -> list[_Site]:
-    plan = program.plan
-    code, linked = plan.code, program.linked
-    unknown_guards, unobservable = plan.unknown_guard_sites, plan.unobservable_sites
-    in_waits = {site for wait in outline_of(plan).waits for site in wait.sites}
-    own: dict[int, list[int]] = {}
-    emitting = {op for ops in linked.event_ops.values() for op in ops}
-    for op, site in enumerate(program.ops["site"].tolist()):
-        if op not in emitting:
-            own.setdefault(site, []).append(op)
-    return [
-        _Site(
-            instruction,
-            instruction.text,
-            instruction.address in code.padding,
-            counter,
-            linked.guards.get(site),
-            bool(instruction.guard) and guard_of(instruction) == (None, True),
-            site in unknown_guards,
-            site in unobservable,
-            own.get(site, []),
-            linked.event_ops.get(site, ()),
-            instructions_behind(instruction),
-            site in in_waits,
+    def __init__(self, program: Program) -> None:
+        self._program, self._plan, self.memo = program, program.plan, program.memo
+        code, linked = program.plan.code, program.linked
+        self._fixed = {name: list(map(attrgetter(name), code.instructions)) for name in _OWN_FIELDS}
+        self._fixed["padding"] = list(map(code.padding.__contains__, self._fixed["address"]))
+        self._guarded, self._guards = (
+            np.array(list(part), np.intp) for part in (linked.guards, linked.guards.values())
         )
-        for site, (instruction, counter) in enumerate(zip(code.instructions, program.counters.tolist(), strict=True))
-    ]
+        self._is_event = np.zeros(len(program.ops), bool)
+        self._is_event[[op for ops in linked.event_ops.values() for op in ops]] = True
+        self._in_waits = [site for wait in outline_of(program.plan).waits for site in wait.sites]
+
+    def rows(self, counts: Counts) -> tuple[Row, ...]:
+        plan = self._plan
+        executions, lanes = counts[self._program.counters, : Count.PREDICATED_ON].T
+        guarded = lanes.copy()
+        guarded[self._guarded] = counts[self._guards, Count.PREDICATED_ON]
+        guarded[self._never_holding] = 0
+        own = self._by_site(counts, ~self._is_event)
+        executed, polling = executions + own[Count.REPLAYS], own[Count.POLLING_REPLAYS]
+        for site, behind in self._driver_instructions.items():
+            executed[site] += executions[site] * behind if guarded[site] else 0
+        polling[self._in_waits] = executed[self._in_waits]
+        columns = self._fixed | {
+            "inst_executed": executed.tolist(),
+            "thread_inst_executed": lanes.tolist(),
+            "thread_inst_executed_true": _without(guarded, plan.unknown_guard_sites, executions),
+            "divergent_branches": own[Count.DIVERGENT].tolist(),
+            "inst_executed_polling": polling.tolist(),
+        }
+        if plan.observer:
+            observed = zip(plan.observer.columns, self._by_site(counts, self._is_event), strict=False)
+            columns |= {name: _without(column, plan.unobservable_sites, executions) for name, column in observed}
+        return tuple(map(Row, *(columns.get(name) or repeat(None) for name in Row.__struct_fields__)))
+
+    def _by_site(self, counts: Counts, chosen: NDArray[np.bool_]) -> Counts:
+        """A row for each counter: its sum over each instruction's chosen ops."""
+        sums = np.zeros((COUNTERS, len(self._program.counters)), counts.dtype)
+        sites = self._program.ops["site"][chosen]
+        for row, column in zip(sums, counts[chosen].T, strict=True):
+            np.add.at(row, sites, column)
+        return sums
+
+    @remembered
+    def _never_holding(self) -> list[int]:
+        instructions = enumerate(self._plan.code.instructions)
+        return [site for site, one in instructions if one.guard and guard_of(one) == (None, True)]
+
+    @remembered
+    def _driver_instructions(self) -> dict[int, int]:
+        behind = map(instructions_behind, self._plan.code.instructions)
+        return {site: count for site, count in enumerate(behind) if count}
 
 
-def rows_of(program: Program, counts: Counts) -> tuple[Row, ...]:
-    rows, columns = [], program.plan.observer.columns if program.plan.observer else ()
-    for site in _sites(program):
-        executions, lanes = counts[site.counter][: Count.PREDICATED_ON]
-        guarded = 0 if site.never_holds else lanes if site.guard is None else counts[site.guard][Count.PREDICATED_ON]
-        executed, divergent = executions + (executions * site.driver_instructions if guarded else 0), 0
-        polling = 0
-        for op in site.ops:
-            polling += counts[op][Count.POLLING_REPLAYS]
-            executed += counts[op][Count.REPLAYS]
-            divergent += counts[op][Count.DIVERGENT]
-        observed: dict[str, Any] = {}
-        if columns and not (executions and site.is_unobservable):
-            observed = {column: sum(counts[op][at] for op in site.event_ops) for at, column in enumerate(columns)}
-        instruction = site.instruction
-        row = Row(
-            instruction.address,
-            instruction.opcode,
-            site.text,
-            executed,
-            lanes,
-            None if executions and site.guard_is_unknown else guarded,
-            site.padding,
-            instruction.function,
-            instruction.source,
-            divergent,
-            inst_executed_polling=executed if site.is_in_wait else polling,
-            is_spill=instruction.is_spill,
-            **observed,
-        )
-        rows.append(row)
-    return tuple(rows)
+def _without(column: Counts, unknown: Iterable[int], executions: Counts) -> list[int | None]:
+    """Those of the unknown sites that ran have no value."""
+    values: list[int | None] = column.tolist()
+    for site in unknown:
+        if executions[site]:
+            values[site] = None
+    return values
 
 
 def metrics_of(
@@ -126,7 +115,7 @@ def loops_of(program: Program, counts: Counts, rows: tuple[Row, ...]) -> tuple[L
 
 def _loop(program: Program, counts: Counts, rows: tuple[Row, ...], loop: LoopOutline) -> Loop:
     own = [rows[site] for sites in loop.blocks for site in sites]
-    iterations = counts[program.counters[loop.start]][Count.EXECUTIONS]
+    iterations = int(counts[program.counters[loop.start], Count.EXECUTIONS])
     repeats = passages(program, counts, loop.latches)
     lines = Counter(rows[latch.site].source[:1] for latch in loop.latches)
     source = max(lines, key=lambda line: (bool(line), lines[line]))
@@ -146,7 +135,7 @@ def passages(program: Program, counts: Counts, edges: Iterable[Edge]) -> int:
     """How often a warp took any of them."""
     total = 0
     for site, falls_through in edges:
-        last = counts[int(program.counters[site])]
+        last = counts[program.counters[site]].tolist()
         taken = last[Count.TAKEN]
         total += last[Count.EXECUTIONS] - taken + last[Count.DIVERGENT] if falls_through else taken
     return total

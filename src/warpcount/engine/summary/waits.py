@@ -20,7 +20,7 @@ def waiting_in(program: Program, counts: Counts, rows: tuple[Row, ...], total_va
 
 
 def _counted(program: Program, counts: Counts, rows: tuple[Row, ...], wait: WaitOutline) -> Wait:
-    tries = counts[program.counters[wait.first_try]][Count.EXECUTIONS]
+    tries = int(counts[program.counters[wait.first_try], Count.EXECUTIONS])
     entries = max(tries - passages(program, counts, wait.latches), 1)
     polling = sum(rows[site].inst_executed for site in wait.sites)
     addresses = tuple(sorted(rows[site].address for site in wait.sites))
