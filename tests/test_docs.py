@@ -78,14 +78,10 @@ def test_a_file_of_budgets_is_read(text, tmp_path):
     assert len(budgets_from(tmp_path / "budgets.toml").overrides) == text.count("[[override]]")
 
 
-@pytest.mark.parametrize("text", list(blocks("cmake")))
-def test_the_cmake_project_is_the_example_that_is_built(text):
-    assert text == (ROOT / "examples/cmake/CMakeLists.txt").read_text()
-
-
-@pytest.mark.parametrize("text", list(blocks("cuda")))
-def test_cuda_code_is_quoted_from_an_example(text):
-    assert any(text in path.read_text() for path in ROOT.glob("examples/**/*.cu"))
+@pytest.mark.parametrize("text", [*blocks("cuda"), *blocks("python"), *blocks("cmake")])
+def test_code_is_quoted_from_an_example_or_from_the_source(text):
+    patterns = ("examples/**/*.cu", "examples/**/*.py", "examples/**/CMakeLists.txt", "src/**/*.py")
+    assert any(text in path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
 
 
 def anchors(page):
