@@ -93,7 +93,7 @@ def large_launches():
     n = 1 << 27
     values = RANDOM.random(n, "f4")
     yield "vecadd", launch("vecadd", n // 256, 256, [values, values, np.ones(n, "f4"), n])
-    yield "collatz_in_place", launch("collatz_in_place", 4096, 256, [RANDOM.integers(0, 1000, 1 << 20, "u4")])
+    yield "collatz_in_place", launch("collatz_in_place", 16384, 256, [RANDOM.integers(0, 1000, 1 << 22, "u4")])
     yield "sum_by_float_atomics", launch("sum_by_float_atomics", 16384, 256, [values, np.zeros(1, "f4"), n])
     sums, tickets = np.zeros(16385, "f4"), np.zeros(1, "u4")
     yield "sum_in_last_block", launch("sum_in_last_block", 16384, 256, [values, sums, tickets, n])

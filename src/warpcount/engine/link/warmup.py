@@ -11,7 +11,7 @@ from warpcount.native.layout.code import Count
 
 WARM = 150_000
 """The executions of a handler, in all the programs of a process, after which it is optimised."""
-_BUSY = 5_000_000
+_BUSY = 2_000_000
 _LEAST_SHARE = 1e-4
 """In a program that has executed so many instructions, such a share is enough: the cache serves later runs too."""
 _GROWTH = 1 / 16

@@ -1,5 +1,6 @@
 // Loads, stores and atomics that a handler cannot do with one vector access.
 #include "memory.h"
+#include "simd.h"
 
 // What to add to a lane's low word to get its host address, if all the lanes lie aligned in the op's window.
 // The loop has no branch, so that it becomes vector code.
@@ -23,7 +24,26 @@ INLINE bool find_common_base(const Worker *worker, const Op *op, uint32_t lanes,
          start + (most - least) + size <= op->window.span;
 }
 
+// Whether each four lanes read four words in a row, as they do of a matrix fragment.
+INLINE bool are_in_fours(const uint32_t *lows) {
+  Words others = {0};
+  for (int chunk = 0; chunk < CHUNKS; ++chunk) {
+    Words words = ((const Words *)lows)[chunk];
+#define FIRST(lane) words[(lane) / 4 * 4]
+#define DISTANCE(lane) (lane) % 4 * 4
+    Words firsts = {EACH_LANE(FIRST)};
+    others |= ((words - firsts) ^ (Words){EACH_LANE(DISTANCE)}) | (Words)(words < firsts);
+#undef FIRST
+#undef DISTANCE
+  }
+  return !any_lane((Ints)others != 0);
+}
+
 INLINE void gather(Row *restrict rows, uintptr_t base, const uint32_t *lows, uint32_t size) {
+  if (size == 4 && are_in_fours(lows)) {
+    for (int chunk = 0; chunk < CHUNKS; ++chunk) ((Words *)*rows)[chunk] = gather_fours(base, lows + WIDTH * chunk);
+    return;
+  }
   for (uint32_t lane = 0; lane < LANES; ++lane) read_lane((const uint8_t *)(base + lows[lane]), size, rows, lane);
 }
 
@@ -73,27 +93,37 @@ ROUTINE(load, uint32_t space, uint32_t size) {
   if (worker->checker) watch_load(worker, op, lanes, space, size);
 }
 
+// The usual store: each half of the warp writes a row of words. Gives false, with nothing done, for any other.
+INLINE bool store_rows(Worker *worker, Op *op, uint32_t space) {
+  enum { HALF = LANES / 2, BYTES = ROW / 2 };
+  const Row *data = worker->scratch.arguments + DATA_ROW;
+  uint8_t *hosts[2];
+  if ((following_lanes(worker, 4) | 1 | 1 << HALF) != ALL_LANES) return false;
+  for (int half = 0; half < 2; ++half) {
+    uint64_t address = address_in(worker, HALF * half, space), offset = address - op->window.start;
+    if (offset >= op->window.span || offset + BYTES > op->window.span || address % 4) return false;
+    hosts[half] = op->window.host + offset;
+  }
+  if (hosts[0] + BYTES > hosts[1] && hosts[1] + BYTES > hosts[0]) return false;
+  FOR_BITS(lane, logs_writes(worker, space) ? log_lanes(worker, op, ALL_LANES, space, 4, false) : 0)
+    if (!holds(hosts[lane / HALF] + 4 * (lane % HALF), 4, data, lane)) note_conflict(worker, op);
+  for (int half = 0; half < 2; ++half) memcpy(hosts[half], *data + HALF * half, BYTES);
+  return true;
+}
+
 INLINE void store_lanes(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
   const Row *data = worker->scratch.arguments + DATA_ROW;
   const uint32_t *lows = worker->scratch.arguments[LOW_ROW];
   uint8_t *hosts[LANES];
   uintptr_t base;
   if (!op->window.span && !host_of(worker, op, space, size, lowest_bit(lanes), WRITES)) return;
-  bool is_in_window = find_common_base(worker, op, lanes, space, size, &base);
-  if (is_in_window) {
+  if (size == 4 && lanes == ALL_LANES && store_rows(worker, op, space)) return;
+  if (find_common_base(worker, op, lanes, space, size, &base)) {
     for (uint32_t lane = 0; lane < LANES; ++lane) hosts[lane] = (uint8_t *)(base + lows[lane]);
   } else if (!locate_stores(worker, op, lanes, space, size, hosts)) {
     return;
   }
   log_store(worker, op, lanes, space, size, hosts);
-  enum { HALF = LANES / 2, STARTS_OF_HALVES = 1 | 1 << HALF };
-  if (size == 4 && lanes == ALL_LANES && is_in_window &&
-      (following_lanes(worker, size) | STARTS_OF_HALVES) == ALL_LANES &&
-      (hosts[0] + ROW / 2 <= hosts[HALF] || hosts[HALF] + ROW / 2 <= hosts[0])) {  // two rows of a 16-wide tile
-    memcpy(hosts[0], data[0], ROW / 2);
-    memcpy(hosts[HALF], data[0] + HALF, ROW / 2);
-    return;
-  }
   for (uint32_t turn = 0; turn < LANES; ++turn) {
     uint32_t lane = lane_in_store_order(turn, size);
     if (has_bit(lanes, lane)) write_lane(hosts[lane], size, data, lane);

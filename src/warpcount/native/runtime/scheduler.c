@@ -14,6 +14,12 @@ INLINE void fill_special(const Worker *worker, Warp *warp, int special, uint32_t
   if (worker->code.special_rows[special] >= 0) fill_row(warp, worker->code.special_rows[special] * ROW, value);
 }
 
+// Hides the size from the compiler, whose own code for it takes three times as long as the C library's.
+INLINE void clear(void *bytes, size_t size) {
+  __asm__("" : "+r"(size));
+  memset(bytes, 0, size);
+}
+
 static void start_warp(Worker *worker, const Block *block, Warp *warp) {
   const Code *code = &worker->code;
   memset(warp->registers, 0, code->register_rows * ROW);
@@ -30,7 +36,7 @@ static void start_warp(Worker *worker, const Block *block, Warp *warp) {
   fill_special(worker, warp, SPECIAL_WARP, warp->number);
   fill_special(worker, warp, SPECIAL_RANK, block->rank);
   uint32_t threads = MIN(worker->geometry.block_threads - LANES * warp->number, (uint32_t)LANES);
-  memset(&warp->divergence, 0, sizeof warp->divergence);
+  clear(&warp->divergence, sizeof warp->divergence);
   warp->divergence.live = ALL_LANES >> (LANES - threads);
   warp->vote_result = warp->phase_waits = warp->pieces_copied = warp->cluster_phases = 0;
   warp->trying = warp->retrying = warp->failed_tries = 0;

@@ -75,3 +75,15 @@ INLINE bool widen_halves(Words pairs, Floats *lows, Floats *highs) { return fals
 #else
 #define SETTLE(vector)
 #endif
+
+// Each four lanes get the words at the first one's offset. A vector that is stored whole can be loaded again at once.
+INLINE Words gather_fours(uintptr_t base, const uint32_t *offsets) {
+#if WIDTH == 8
+  __m256i low = _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)(base + offsets[0])));
+  return (Words)_mm256_inserti128_si256(low, _mm_loadu_si128((const __m128i *)(base + offsets[4])), 1);
+#else
+  Words words;
+  for (int lane = 0; lane < WIDTH; lane += 4) memcpy((uint32_t *)&words + lane, (void *)(base + offsets[lane]), 16);
+  return words;
+#endif
+}
