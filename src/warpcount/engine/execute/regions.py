@@ -170,8 +170,11 @@ class Regions:
             _native("collect_writes", 4)(region, ctypes.addressof(log), runs.ctypes.data, len(runs))
         return runs[:count]
 
+    def can_undo(self) -> bool:
+        return not self.table["log"]["is_incomplete"][self._used()].any()
+
     def free_logs(self, undoes: bool = False) -> None:
-        is_lost = undoes and self.table["log"]["is_incomplete"][self._used()].any()
+        is_lost = undoes and not self.can_undo()
         _native("free_write_logs", 2)(self.address, undoes)
         if is_lost:
             raise MemoryError

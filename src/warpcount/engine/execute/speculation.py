@@ -1,7 +1,8 @@
 """Runs blocks on several threads that must seem to have run in order, and stops as soon as they might not."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,14 @@ _JOURNAL_BYTES = 1 << 30
 @cache
 def _replay_journal() -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(library.address_of("replay_journal"))
+
+
+@contextmanager
+def in_order_if_out_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, OSError):
+        raise BlocksConflict from None
 
 
 def _refuse_call(runner: Runner) -> None:
@@ -96,7 +105,8 @@ class SpeculativeDispatcher(Dispatcher):
         return finished
 
     def _speculating_runner(self, number: int) -> Runner:
-        runner, journal = self._plain_runner(number), lazy_zeros(self._journal_room)
+        with in_order_if_out_of_memory():
+            runner, journal = self._plain_runner(number), lazy_zeros(self._journal_room)
         runner.worker.speculation = Speculation(
             self._uses.ctypes.data, journal.ctypes.data, 0, journal.size, is_alone=not number
         )

@@ -23,7 +23,7 @@ from warpcount.engine.execute import faults, findings
 from warpcount.engine.execute.dispatch import SLICE, BlocksConflict, Box, Dispatcher, Stopped
 from warpcount.engine.execute.regions import Regions, holds_taints
 from warpcount.engine.execute.runner import ALL_INSTRUCTIONS, Runner, Setting, Shape
-from warpcount.engine.execute.speculation import SpeculativeDispatcher
+from warpcount.engine.execute.speculation import SpeculativeDispatcher, in_order_if_out_of_memory
 from warpcount.engine.execute.syscalls import AssertionFailed, DeviceRuntime, HostCalls
 from warpcount.engine.inputs.bank0 import BANK0_ADDRESS
 from warpcount.engine.inputs.banks import words_at
@@ -189,7 +189,9 @@ class LaunchSequence:
         return self._run(self._count_blocks)
 
     def _count_blocks(self) -> Tally:
-        self._regions.claim(self._claimed or [], self._plan.cell_shifts[Space.GLOBAL])
+        if self._claimed:
+            with in_order_if_out_of_memory():
+                self._regions.claim(self._claimed, self._plan.cell_shifts[Space.GLOBAL])
         tally = strategies.count(self._variant.program, self._dispatcher, self._launch, self._options)
         if self._claimed is not None and self._regions.has_unclaimed_updates():
             raise BlocksConflict
@@ -341,7 +343,7 @@ class LaunchSequence:
         return dispatcher
 
     def _consider_speculating(self, runner: Runner) -> None:
-        if not self._host.sites:
+        if not self._host.sites and self._regions.can_undo():
             clusters = math.prod(self._launch.clusters)
             self._variant.speculator.judge(runner, self._regions, clusters, self._options.thread_count)
         runner.worker.memory.keeps_undo = self._setting.keeps_undo

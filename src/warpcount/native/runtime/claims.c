@@ -56,7 +56,8 @@ static bool claim_in_line(const Region *region, uint32_t shift, uint64_t start, 
   for (bool is_whole = end - start == CLAIMED_LINE;;) {
     Claim old = __atomic_load_n(line, __ATOMIC_ACQUIRE), now = joint_claim(old, claimant);
     // To read a new page of cells first would cost a second fault, which interrupts all the other threads.
-    if (!old && region->cells) __atomic_fetch_or(&region->cells[start >> region->cell_shift].taint, 0, __ATOMIC_RELAXED);
+    if (!old && region->cells)
+      __atomic_fetch_or(&region->cells[start >> region->cell_shift].taint, 0, __ATOMIC_RELAXED);
     if (old == LOCKED) {
       sched_yield();
     } else if (old == BY_UNITS ? holds_claim(units + first, count, claimant) : now == old) {

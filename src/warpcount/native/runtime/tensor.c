@@ -47,7 +47,13 @@ typedef struct {
   Ints is_left;      // negative in the lanes that `sum_slowly` must do
 } Sum;
 
+#ifdef __SANITIZE_ADDRESS__  // so much code would take minutes to build
+#define UNROLLED
+#define COPIES_COMMON_PRODUCTS false
+#else
 #define UNROLLED _Pragma("GCC unroll 8")
+#define COPIES_COMMON_PRODUCTS true
+#endif
 #define FOR_FOUR(index) UNROLLED for (int index = 0; index < 4; ++index)
 
 // Where the lanes of any row find what a quarter has of their first or second column of B: in four places from here.
@@ -337,7 +343,7 @@ INLINE void multiply(Scratch *scratch, uint32_t type_of_a, uint32_t type_of_b, i
 // The commonest products get a copy of their own, in which all of the format is constant.
 ROUTINE(matrix_product, uint32_t type_of_a, uint32_t type_of_b, uint32_t slices, uint32_t fraction_bits,
         uint32_t has_half_sums) {
-  bool is_common = slices == 2 && fraction_bits == 25 && !has_half_sums;
+  bool is_common = COPIES_COMMON_PRODUCTS && slices == 2 && fraction_bits == 25 && !has_half_sums;
   if (is_common && type_of_a == FACTOR_F16) multiply(&worker->scratch, FACTOR_F16, FACTOR_F16, 2, 25, false);
   else if (is_common && type_of_a == FACTOR_BF16) multiply(&worker->scratch, FACTOR_BF16, FACTOR_BF16, 2, 25, false);
   else if (is_common && type_of_a == FACTOR_TF32) multiply(&worker->scratch, FACTOR_TF32, FACTOR_TF32, 2, 25, false);
