@@ -4,6 +4,7 @@ import csv
 import os
 import sys
 
+import pytest
 from gate.support import names_by_blocks, needs_cmake
 from host.running import HERE, TOTAL, run
 
@@ -48,6 +49,7 @@ def test_pytest_names_its_tests_on_several_workers():
     assert names_by_blocks(result)[2:] == [(blocks, f"checks.py::{name}") for blocks, name in enumerate(names, 3)]
 
 
+@pytest.mark.thorough
 def test_the_test_that_started_warpcount_is_none_of_the_programs():
     result = run(sys.executable, "-S", SUITE / "launcher.py", 1).result
     assert (result["launched"], result["tests"], result["launch_tests"]) == (1, [], [])
