@@ -7,6 +7,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import pytest
 from gate.support import names_by_blocks
 
 SUITE = Path(__file__).with_name("suite")
@@ -47,3 +48,11 @@ def test_a_suite_that_does_not_ask_imports_nothing_heavy():
 def test_a_bad_budget_stops_before_any_test():
     printed = user_pytest("--warpcount-save=unused.json", "--warpcount-max-increase=spils=0", status=2)
     assert printed.startswith("warpcount: There is no figure 'spils'")
+
+
+def test_a_plugin_that_is_loaded_too_late_passes_no_gate(tmp_path):
+    (tmp_path / "conftest.py").write_text(f"pytest_plugins = [{PLUGIN!r}]")
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", "--warpcount-baseline=old.json"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR and "too late" in done.stderr

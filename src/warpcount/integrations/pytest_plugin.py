@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -37,13 +38,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         group.addoption(name, **settings)
 
 
+def _must_restart(options: argparse.Namespace) -> bool:
+    is_asked = any(getattr(options, name[2:].replace("-", "_")) for name in _OPTIONS)
+    only_lists = options.help or options.version or options.collectonly
+    return is_asked and not only_lists and _IS_INSIDE not in os.environ
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
     """Before output is captured, and before a conftest.py can ask for a GPU that is not there."""
     options = early_config.known_args_namespace
-    is_asked = any(getattr(options, name[2:].replace("-", "_")) for name in _OPTIONS)
-    only_lists = options.help or options.version or options.collectonly
-    if is_asked and not only_lists and _IS_INSIDE not in os.environ:
+    if _must_restart(options):
         from warpcount.integrations.pytest_session import run_session
 
         os.environ[_IS_INSIDE] = "1"
@@ -52,6 +57,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if _must_restart(config.option):  # or the gate would pass unchecked
+        raise pytest.UsageError(f"A conftest.py loads warpcount's plugin too late. Load it with `-p {__name__}`.")
     if _CHANNEL in os.environ:
         config.pluginmanager.register(_SharedFixtures())
 
