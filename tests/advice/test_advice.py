@@ -50,7 +50,9 @@ def command(*words):
     ],
 )
 def test_a_flaw_is_named_with_its_line_and_the_mend_removes_it(kernel, name, args, kind, text):
-    flawed, mended = (kernel(name.format(way)).count(4096, 256, args, advice=True) for way in ("false", "true"))
+    flawed, mended = (
+        kernel(name.format(way)).count(4096, 256, args, sample=8, advice=True) for way in ("false", "true")
+    )
     first = flawed.advice[0]
     assert (first.kind, first.speedup > 1.15) == (kind, True)
     assert text in first.text and first.text == LINES[first.source[0].line - 1].strip()
@@ -100,6 +102,13 @@ def test_a_launch_that_leaves_the_gpu_idle(kernel, grid, block, shared, kind):
 def test_a_long_launch_of_few_blocks_is_told_so_and_a_brief_one_is_not(kernel):
     long, brief = (kernel("crowded<true*").count(2, 256, [None, steps], advice=True) for steps in (1000, 2))
     assert (kinds(long), long.advice[0].speedup, brief.advice) == (["small-grid"], None, ())
+
+
+def test_a_tiny_launch_gets_no_advice_but_hears_what_a_larger_one_may_get():
+    direct = warpcount.load(installed.EXAMPLES / "transpose.cu").kernel("direct")
+    tiny, large = (direct.count(grid, (32, 4), [None, None, 4096], advice=True) for grid in (1, (128, 128)))
+    assert (kinds(tiny), kinds(large)) == ([], ["uncoalesced"])
+    assert f"uncoalesced at {large.advice[0].source[0]}" in tiny.advice_gap
 
 
 def test_doubles_on_purpose_and_a_division_behind_loads_get_none(kernel):

@@ -347,3 +347,14 @@ def test_a_loop_of_the_issue_model_leads_to_its_code(opened):
     page = opened(replace(result, kernels=(replace(kernel, loops=(loop,)),)))
     page.get_by_text(f"loop {row.address:04x}").click()
     expect(selected(pane(page, "Instructions"))).to_contain_text(row.text)
+
+
+def test_the_rows_of_compare_and_check_lead_to_their_versions_and_findings(opened):
+    compared, checked = saved("compare"), saved("check")
+    page = opened(compared)
+    pane(page, "Versions").locator(".leads").last.click()
+    built = [variant.name for variant in compared.variants if variant.kernel]
+    expect(page.get_by_role("combobox", name="Version")).to_have_value(built[-1])
+    page = opened(replace(checked, findings=checked.findings[:1] * 6))
+    page.get_by_role("grid").first.locator(".body .row").last.click()
+    expect(page.get_by_role("heading", name="6. ")).to_be_in_viewport()

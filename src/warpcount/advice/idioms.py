@@ -53,7 +53,8 @@ class Idiom(NamedTuple):
 
 
 def _target(call: Instruction) -> int:
-    return int(call.operands[-1], 16) if re.fullmatch(r"0x[0-9a-f]+", call.operands[-1]) else -1
+    last = "".join(call.operands[-1:])
+    return int(last, 16) if re.fullmatch(r"0x[0-9a-f]+", last) else -1
 
 
 def line_text(code: KernelCode, line: SourceLine | None) -> str:

@@ -12,10 +12,10 @@ from warpcount.engine.planning.options import Options
 from warpcount.errors import InputError, KernelFault
 from warpcount.gpus.architectures import WARP
 from warpcount.gpus.devices import Gpu
-from warpcount.gpus.timing import timing_of
 from warpcount.models.timing.residence import Residence
 from warpcount.results.advice import Advice
-from warpcount.results.launch import LaunchResult
+from warpcount.results.launch import LaunchResult, own_part, total_of
+from warpcount.results.words import listed
 
 if TYPE_CHECKING:
     from warpcount.models.timing.predictor import Predictor
@@ -42,15 +42,12 @@ def examine(
     code: KernelCode, launch: Launch, options: Options, gpu: Gpu, result: LaunchResult, model: "Callable[[], Predictor]"
 ) -> Examination:
     """Memory does not change, and nothing that goes wrong in the model is raised."""
-    rows = result.instructions
-    executed = [row.inst_executed - row.inst_executed_polling for row in rows]
-    lanes = [row.thread_inst_executed * bool(work) for row, work in zip(rows, executed, strict=True)]
-    splits = [row.divergent_branches * bool(work) for row, work in zip(rows, executed, strict=True)]
-    suspects = ranking.counted_suspects(code, launch, gpu, Usage(executed, lanes, splits), sum(executed))
-    if not any(suspect.trial for suspect in suspects) and not _accesses_could_matter(result, launch, gpu):
-        return Examination(ranking.untried(code, suspects))
+    suspects: list[Suspect] = []
     try:
-        if len(rows) > LONGEST_CODE or (result.waiting and sum(executed) > MOST_RUN):
+        suspects = ranking.counted_suspects(code, launch, gpu, _work_in(result), total_of(own_part(result)))
+        if not any(suspect.trial for suspect in suspects) and not _accesses_could_matter(result, gpu):
+            return Examination(ranking.untried(code, suspects))
+        if len(result.instructions) > LONGEST_CODE or (result.waiting and total_of(result) > MOST_RUN):
             raise InputError(_TOO_LONG)
         if code.changes_driver_state or result.driver_calls:
             raise InputError("The kernel calls the driver's code, such as printf, whose time is not modelled.")
@@ -60,24 +57,34 @@ def examine(
         return Examination(ranking.untried(code, suspects), gap=f"{_UNTRACED} {_reason(error)}")
 
 
+def _work_in(result: LaunchResult) -> Usage:
+    """Polling is left out, since a lane that waits is not idle by any fault of the code."""
+    figures = (
+        (work, row.thread_inst_executed, row.divergent_branches)
+        if (work := row.inst_executed - row.inst_executed_polling)
+        else (0, 0, 0)
+        for row in result.instructions
+    )
+    return Usage(*zip(*figures, strict=True))
+
+
 def _reason(error: Exception) -> str:
     if isinstance(error, KernelFault):
         return "A sample of its blocks could not be run by itself."
     return str(error).partition("\n")[0] if isinstance(error, InputError) else f"The timing model failed: {error!r}."
 
 
-def _accesses_could_matter(result: LaunchResult, launch: Launch, gpu: Gpu) -> bool:
+def _accesses_could_matter(result: LaunchResult, gpu: Gpu) -> bool:
     """At worst each lane takes a cycle of its own."""
     worst = WARP * sum(row.inst_executed for row in result.instructions if row.opcode in ACCESSES)
-    issuing = sum(row.inst_executed for row in result.instructions) / gpu.architecture.schedulers
-    fixed = timing_of(gpu)[0].launch * min(launch.blocks, gpu.sms)
-    return worst > (ranking.LEAST_SPEEDUP - 1) * (issuing + fixed)
+    issuing = total_of(result) / gpu.architecture.schedulers
+    return worst > (ranking.LEAST_SPEEDUP - 1) * issuing
 
 
 def _simulated(
     predictor: "Predictor", launch: Launch, options: Options, result: LaunchResult, counted: list[Suspect]
 ) -> Examination:
-    code, total = predictor.code, sum(row.inst_executed for row in result.instructions)
+    code, total = predictor.code, total_of(result)
     fit = result.occupancy
     resident = fit.blocks_per_sm * min(fit.waves or 1, 1) if fit else 1
     is_affordable = total / launch.blocks * min(resident + _PILOT_BLOCKS, 3 * launch.blocks) <= MOST_RUN
@@ -90,4 +97,12 @@ def _simulated(
             return Examination(ranking.untried(code, counted + traced), gap=f"{_UNRANKED} {_TOO_LONG}")
     with predictor.simulating(launch, options, Residence("cold"), _EFFORT) as (replay, outcome):
         found = ranking.tried(code, launch, replay, outcome, counted)
-    return Examination(ranking.worth_mending(found), outcome.cycles)
+    advice = ranking.worth_mending(found)
+    is_hidden = not advice and outcome.cycles < replay.timing.launch
+    return Examination(advice, outcome.cycles, _hidden_by_size(found) if is_hidden else "")
+
+
+def _hidden_by_size(found: list[Advice]) -> str:
+    flaws = [one.kind + (f" at {one.source[0]}" if one.source else "") for one in found if one.addresses]
+    opening = "No mend gains much, because the launch is so small that its fixed cost is most of its time."
+    return f"{opening} A larger one may get advice of these kinds: {listed(flaws)}." if flaws else ""

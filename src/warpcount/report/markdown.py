@@ -39,10 +39,9 @@ class _Markdown(Screen):
         self.blocks.append(f"### {_text(text)}")
 
     def paragraph(self, text: str, tone: Tone = "plain", marker: str = "") -> None:
-        if tone == "code":
-            self.blocks.append(_code(text))
-        else:
-            self.line(text)
+        """Messages set names and commands in backticks."""
+        pieces = ["", text] if tone == "code" else re.split(r"`([^`]+)`", text.strip())
+        self.blocks.append("".join((_code if place % 2 else _text)(piece) for place, piece in enumerate(pieces)))
 
     def bullets(self, texts: Iterable[str], tone: Tone = "plain") -> None:
         self.blocks.append("\n".join(f"- {_text(text)}" for text in texts))

@@ -33,6 +33,8 @@ class Text(Block):
 
 class Heading(Block):
     text: str
+    keys: tuple[int, ...] = ()
+    """Those of the rows that lead to it."""
 
 
 class Bullets(Block):
@@ -60,7 +62,7 @@ class TableRow(Part):
     address: int | None = None
     """The instruction that the row is, or is about."""
     kernel: int | None = None
-    """The key of the kernel that it is about."""
+    """The key of the kernel, version or finding that it is about."""
     links: tuple[int, ...] = ()
     """For an instruction, its row in the source table, and then the rows of the calls that it was inlined at."""
 
@@ -113,7 +115,7 @@ class Choice(Part):
     label: str
     blocks: list[Block]
     keys: tuple[int, ...] = ()
-    """Of the kernel that it shows."""
+    """Those of the rows that lead to it."""
 
 
 class Chooser(Block):

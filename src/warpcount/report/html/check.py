@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from warpcount.report.findings import whereabouts
-from warpcount.report.html.blocks import Choice, Chooser, Page, TableRow, make_row, make_table
+from warpcount.report.html.blocks import Choice, Chooser, Heading, Page, TableRow, make_row, make_table
 from warpcount.report.terminal import check
 from warpcount.report.terminal.screen import Banner, Styled
-from warpcount.report.text import Figure, address, printable
+from warpcount.report.text import Figure, KernelName, address, printable
 from warpcount.results.check import CheckResult, Finding
 from warpcount.results.common import users_line
 
@@ -19,10 +19,14 @@ def fill_check(result: CheckResult, page: Page) -> None:
     check.show_answer(page, result)
     numbered = list(enumerate(result.findings, 1))
     if len(numbered) > 1:
-        rows = ((number, one.title, ", ".join(map(str, one.source)), whereabouts(one)) for number, one in numbered)
+        rows = (
+            (number, KernelName(one.title, number), ", ".join(map(str, one.source)), whereabouts(one))
+            for number, one in numbered
+        )
         page.table(["", "finding", "lines", "where"], rows)
     sections = [
-        Choice(printable(f"{number}. {one.title}"), _section(result, one, number).blocks) for number, one in numbered
+        Choice(printable(f"{number}. {one.title}"), _section(result, one, number).blocks, (number,))
+        for number, one in numbered
     ]
     if len(sections) > _MOST_SECTIONS:
         page.add(Chooser("Finding", sections))
@@ -34,6 +38,7 @@ def fill_check(result: CheckResult, page: Page) -> None:
 def _section(result: CheckResult, finding: Finding, number: int) -> Page:
     page = Page()
     check.show_finding(page, result, finding, f"{number}. ")
+    next(block for block in page.blocks if isinstance(block, Heading)).keys = (number,)
     if rows := list(_source_rows(result, finding)):
         page.add(make_table(["line", "", "source"], rows))
     ran = [one for one in finding.participants if one.address is not None]

@@ -7,7 +7,7 @@ from warpcount.report.html.blocks import Block, Choice, Chooser, Page, Plot, mak
 from warpcount.report.terminal import compare
 from warpcount.report.terminal.parts import occupancy_sentence
 from warpcount.report.terminal.screen import Cell, Styled
-from warpcount.report.text import growth, printable
+from warpcount.report.text import growth, kernel_key, printable
 from warpcount.results.comparison import CompareResult, Variant
 from warpcount.results.timing import stall_metric, stall_reason
 from warpcount.results.words import extent
@@ -16,7 +16,7 @@ _MOST_STALLS = 6
 _LEGEND = (
     "Times are predicted, and relative is a time over the least. Instructions are executed warp instructions, sectors "
     "are 32 bytes of global memory, conflicts are extra wavefronts of shared memory, and spills are bytes of code. "
-    "A header sorts its column."
+    "A header sorts its column, and a row leads to its version."
 )
 
 
@@ -31,7 +31,8 @@ def fill(result: CompareResult, page: Page) -> None:
     _add_stalls(page, timed)
     if measured := [variant for variant in result.variants if variant.kernel]:
         page.heading("Each version")
-        page.add(Chooser("Version", [Choice(printable(one.name), _details(one, result.best)) for one in measured]))
+        choices = (Choice(printable(one.name), _details(one, result.best), (kernel_key(one.name),)) for one in measured)
+        page.add(Chooser("Version", list(choices)))
 
 
 def _add_table(page: Page, result: CompareResult, timed: Sequence[Variant]) -> None:
@@ -46,6 +47,8 @@ def _add_table(page: Page, result: CompareResult, timed: Sequence[Variant]) -> N
     }
     for column in table.columns:
         column.full_bar = math.ceil(longest.get(column.header, 0))
+    for row, variant in zip(table.rows, result.variants, strict=True):
+        row.kernel = kernel_key(variant.name)
     table.sortable = True
     page.add(table)
 

@@ -25,9 +25,15 @@ function drawText(block, section) {
   return element(isTitle ? "h1" : "p", block.indented ? { class: "indented" } : {}, ...spans);
 }
 
-function drawHeading({ text }, section) {
+function drawHeading({ text, keys }, section) {
   section.heading = text;
-  return element(section.isTop && section.drawn === 0 ? "h1" : "h2", {}, text);
+  const node = element(section.isTop && section.drawn === 0 ? "h1" : "h2", {}, text);
+  const open = () => {
+    leaveTrace();
+    node.scrollIntoView();
+  };
+  if (keys && section.isTop) kernelOpeners.push({ keys: new Set(keys), open });
+  return node;
 }
 
 function drawBullets({ texts, tone }) {
@@ -93,9 +99,10 @@ const DRAWERS = {
 function sectionOf(blocks, isTop) {
   const listings = blocks.filter(({ kind }) => kind === "listing");
   const addresses = new Set(listings.length === 1 ? listings[0].code.rows.map((row) => row.address) : []);
-  const keysIn = ({ choices = [], root }) => (root ? [...pathsToKernels(root).keys()] : choices.flatMap((one) => one.keys));
+  const keysIn = ({ keys = [], choices = [], root }) =>
+    root ? [...pathsToKernels(root).keys()] : [...keys, ...choices.flatMap(keysIn)];
   const kernels = new Set(blocks.flatMap(keysIn));
-  for (const set of [addresses, kernels]) set.delete(undefined);
+  addresses.delete(undefined);
   return { isTop, drawn: 0, heading: "Table", addresses, kernels };
 }
 
