@@ -40,6 +40,7 @@ class Adviser:
         self._left_alone: set[_Identity] = set()
         self._unaffordable: set[_Identity] = set()
         self._made = self._executed = 0
+        self._uses_pytorch = False
 
     def consider(
         self, gpu: Gpu, function: "Function", launch: "Launch", options: "Options", result: LaunchResult
@@ -50,7 +51,8 @@ class Adviser:
         earlier = self._examined.get(name)
         if name in self._left_alone or (earlier and total < _HEAVIER * earlier.instructions):
             return
-        if _is_a_librarys(result):
+        self._uses_pytorch |= "at::native::" in result.demangled
+        if _is_a_librarys(result, self._uses_pytorch):
             self._left_alone.add(name)
         elif self._made >= _FREE_EXAMINATIONS + self._executed // _INSTRUCTIONS_FOR_ANOTHER:
             self._unaffordable.add(name)
@@ -97,8 +99,8 @@ def _identity(one: LaunchResult | KernelSummary) -> _Identity:
     return one.kernel, len(one.instructions)
 
 
-def _is_a_librarys(result: LaunchResult) -> bool:
-    """Then there is no line that the user could mend."""
+def _is_a_librarys(result: LaunchResult, uses_pytorch: bool) -> bool:
+    """Then there is no line that the user could mend. Some of PyTorch's kernels do not have it in their names."""
     lines = {users_line(row.source) for row in result.instructions}
     is_users = any(line and not line.file.startswith(SYSTEM) for line in lines)
-    return not is_users and (any(lines) or bool(_LIBRARY.search(result.demangled)))
+    return not is_users and (any(lines) or uses_pytorch or bool(_LIBRARY.search(result.demangled)))
