@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import warpcount
 from recorder.check import check
 from recorder.recordings import read_suite, recorded_suites
 from warpcount.engine.compile.composition import Stride
@@ -107,6 +108,26 @@ def test_a_bad_load_still_faults(assemble, strides, last, step, words):
     offsets[-1] = last
     with pytest.raises(KernelFault, match=f"(?i){words}"):
         check_loads(kernel, data, offsets, step, 4)
+
+
+def test_shared_loads_from_one_address_are_all_checked(tmp_path, strides):
+    """Only the second warp's last load can lie outside, and by then the others have left their windows."""
+    path = tmp_path / "window.cu"
+    path.write_text(
+        """__global__ void window(int *out, int shift) {
+          extern __shared__ int words[];
+          words[threadIdx.x] = threadIdx.x;
+          __syncthreads();
+          int *own = words + (threadIdx.x / 32 == 1) * shift;
+          out[threadIdx.x] = own[0] + 1000 * own[7] + 1000000 * own[124];
+        }"""
+    )
+    kernel, out = warpcount.load(path).kernel(), np.zeros(128, "i4")
+    for _ in range(2):
+        kernel.run(1, 128, [out, 3], shared=512)
+        assert out[::32].tolist() == [124_007_000, 127_010_003, 124_007_000, 124_007_000]
+    with pytest.raises(KernelFault, match="shared memory"):
+        kernel.run(1, 128, [out, 4], shared=512)
 
 
 def test_nans_and_the_registers_of_exited_lanes(assemble, strides):

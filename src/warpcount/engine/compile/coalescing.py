@@ -64,7 +64,7 @@ class Coalescing(Vectors):
         text = self.text
         self.leave_if(f"icmp ne i32 {self.mask(value.args[0])}, -1")
         pattern, least, high = self.addresses_of(value)
-        base = self._on_host(value, pattern, least, high)
+        base = self.place_of(value, pattern.extent, least, high)
         if isinstance(value.op, Load):
             if is_wide(value.op):
                 self.look_ahead(base, pattern)
@@ -80,6 +80,23 @@ class Coalescing(Vectors):
         stride = Stride.SIZE if isinstance(access, Store) else Stride.ANY
         pattern = self.pattern_of(access, low, stride, self._otherwise)
         return pattern, pattern.least, self.lane_zero(self.same_in_all_lanes(high))
+
+    def place_of(self, value: Value, extent: str, least: str, high: str) -> str:
+        """Where the least address lies on the host."""
+        return self.on_host(value.access, self.lane_zero(self.typed(value.args[3], 0)), extent, least, high)
+
+    def on_host(self, access: Access, offset: str, extent: str, least: str, high: str) -> str:
+        text = self.text
+        low = text.value(f"add i32 {least}, {offset}")
+        if is_wide(access):
+            address = text.value(f"add i64 {self.join(least, high)}, {text.value(f'sext i32 {offset} to i64')}")
+        else:
+            address = self.join(low, high)
+        self.leave_if(f"icmp ne i32 {text.value(f'and i32 {low}, {access.size - 1}')}, 0")
+        inside, span = text.value(f"sub i64 {address}, {self._window('start')}"), self._window("span")
+        self.leave_if(f"icmp uge i64 {inside}, {span}")
+        self.leave_if(f"icmp ugt i64 {text.value(f'add i64 {inside}, {extent}')}, {span}")
+        return self.pointer(self._window("host", "ptr"), inside)
 
     def look_ahead(self, base: str, pattern: Pattern) -> None:
         """The CPU cannot see an op's stride from warp to warp, since one handler serves many ops."""
@@ -183,20 +200,6 @@ class Coalescing(Vectors):
         self.leave_if(f"icmp ne i32 {misalignment}, 0")
         length = text.value(f"zext i32 {text.value(f'sub i32 {most}, {least}')} to i64")
         return least, text.value(f"add i64 {length}, {access.size}")
-
-    def _on_host(self, value: Value, pattern: Pattern, least: str, high: str) -> str:
-        """Where the least address lies."""
-        text, offset = self.text, self.lane_zero(self.typed(value.args[3], 0))
-        low = text.value(f"add i32 {least}, {offset}")
-        if is_wide(value.access):
-            address = text.value(f"add i64 {self.join(least, high)}, {text.value(f'sext i32 {offset} to i64')}")
-        else:
-            address = self.join(low, high)
-        self.leave_if(f"icmp ne i32 {text.value(f'and i32 {low}, {value.access.size - 1}')}, 0")
-        inside, span = text.value(f"sub i64 {address}, {self._window('start')}"), self._window("span")
-        self.leave_if(f"icmp uge i64 {inside}, {span}")
-        self.leave_if(f"icmp ugt i64 {text.value(f'add i64 {inside}, {pattern.extent}')}, {span}")
-        return self.pointer(self._window("host", "ptr"), inside)
 
     def _gathered(self, access: Access, pattern: Pattern, base: str) -> str:
         if pattern.stride is not Stride.ANY:

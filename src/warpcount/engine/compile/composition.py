@@ -2,6 +2,7 @@
 
 import ctypes
 from enum import Enum, auto
+from operator import is_
 from typing import NamedTuple
 
 from warpcount.ir.forms import Write
@@ -77,6 +78,16 @@ class Composition:
         is_sum = value.op is Integer.ADD and value.type is U32 and value not in self.uniform
         return (value.args[0], value.args[1]) if is_sum and value.args[1] in self.uniform else (value, None)
 
+    def loads_beside(self, load: Value) -> dict[Value, int]:
+        """Those like it that add an aligned immediate to the same address, each with that."""
+        alike = (
+            other
+            for other, (_, stride) in self.loads.items()
+            if (other.op, stride) == (load.op, self.loads[load][1]) and all(map(is_, other.args[1:3], load.args[1:3]))
+        )
+        offsets = {other: number.bits for other in alike if isinstance(number := other.args[3].op, Number)}
+        return {other: (bits ^ _SIGN) - _SIGN for other, bits in offsets.items() if not bits % load.access.size}
+
     def _add(self, member: Member, op: int) -> None:
         recipe, own = member.recipe.coalesced or member.recipe, dict[Value, Value]()
         for value in recipe.values:
@@ -114,6 +125,8 @@ class Composition:
         return self.registers[row]
 
     def _simplified(self, op: Operation, type: Type, args: tuple[Value, ...]) -> Value:
+        if op is Bits.VIEW and isinstance(args[0].op, Number) and not type.real:
+            return self._make(args[0].op, type)
         if op is Bits.VIEW and args[0].op is Bits.VIEW:
             (inner,) = args[0].args
             return inner if inner.type is type else self._make(op, type, inner)

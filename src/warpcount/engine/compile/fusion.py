@@ -17,6 +17,7 @@ from warpcount.engine.compile.text import FunctionText
 from warpcount.engine.compile.vectors import Chunk, needs_whole_warp
 from warpcount.ir.operations import Access, Compare, Context, Load, Number, Register, Result, Select, SlotWord
 from warpcount.ir.recipes import Recipe
+from warpcount.ir.spaces import Space
 from warpcount.ir.values import BOOL, U32, Value
 from warpcount.native.layout.code import Op
 from warpcount.native.layout.declare import offset_of
@@ -65,6 +66,7 @@ class _Run(Coalescing):
         """The values that are the same in all lanes, as vectors of one."""
         self._patterns: dict[tuple[Value, Access, Stride], tuple[Pattern, Value]] = {}
         """By what differs between the lanes of an address, with the address whose pattern it is."""
+        self._places: dict[Value, str] = {}
         self._leasts: dict[tuple[Value, str], str] = {}
 
     def write_work(self) -> None:
@@ -102,6 +104,18 @@ class _Run(Coalescing):
         least = self._least(low, pattern, first, is_wide(value.access))
         self._make_scalar(high, self._resting_on_carries(key[0]), pattern, first)
         return pattern, least, self._plain(high)
+
+    def place_of(self, value: Value, extent: str, least: str, high: str) -> str:
+        """In shared memory one op's window serves all, so loads that differ only in their offsets are checked once."""
+        group = self._run.loads_beside(value) if value.access.space is Space.SHARED else {}
+        if value not in group:
+            return super().place_of(value, extent, least, high)
+        if value not in self._places:
+            lowest = min(group.values())
+            reach = self.text.value(f"add i64 {extent}, {max(group.values()) - lowest}")
+            base = self.on_host(value.access, str(lowest), reach, least, high)
+            self._places.update((load, self.pointer(base, offset - lowest)) for load, offset in group.items())
+        return self._places[value]
 
     def look_ahead(self, base: str, pattern: Pattern) -> None:
         """Here each op's load is an instruction of its own, whose stride the CPU sees."""

@@ -22,20 +22,26 @@ static uint32_t vote_result(const Barrier *barrier) {
   return barrier->reduction == REDUCTION_AND ? !barrier->false_votes : barrier->true_votes != 0;
 }
 
-void open_barrier_if_complete(Worker *worker, uint32_t number) {
+static __attribute__((noinline)) void open_barrier(Worker *worker, uint32_t number) {
   Block *block = worker->turn.block;
   Barrier *barrier = &block->barriers[number];
-  uint32_t expected = barrier->threads ? barrier->threads : LANES * count_bits(block->live_warps);
-  if (!barrier->arrivals || LANES * barrier->arrivals < expected) return;
   if (worker->checker) watch_opening(worker, number);
+  uint32_t result = vote_result(barrier);
   FOR_BITS(index, barrier->waiting) {
-    block->warps[index].vote_result = vote_result(barrier);
+    block->warps[index].vote_result = result;
     if (keeps_clocks(worker)) acquire(worker, &block->warps[index], barrier);
   }
   block->waiting_warps &= ~barrier->waiting;
   ++worker->tracking.epoch;
   memset(barrier, 0, offsetof(Barrier, seen));
   if (keeps_clocks(worker)) memset(barrier->seen, 0, sizeof barrier->seen);
+}
+
+void open_barrier_if_complete(Worker *worker, uint32_t number) {
+  const Block *block = worker->turn.block;
+  const Barrier *barrier = &block->barriers[number];
+  uint32_t expected = barrier->threads ? barrier->threads : LANES * count_bits(block->live_warps);
+  if (barrier->arrivals && LANES * barrier->arrivals >= expected) open_barrier(worker, number);
 }
 
 void arrive_at_barrier(Worker *worker, uint32_t number, uint32_t threads, bool waits) {
