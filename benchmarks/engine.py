@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import timeit
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -87,9 +89,9 @@ def one_core():
 
 
 def large_launches():
-    yield "matmul_tiled", product("matmul_tiled", 1440)
-    yield "mandelbrot", mandelbrot(4096)
-    yield "wmma_product", tensor_product(1920, 0.5)
+    yield "matmul_tiled", product("matmul_tiled", 2080)
+    yield "mandelbrot", mandelbrot(8192)
+    yield "wmma_product", tensor_product(2688, 0.5)
     n = 1 << 27
     values = RANDOM.random(n, "f4")
     yield "vecadd", launch("vecadd", n // 256, 256, [values, values, np.ones(n, "f4"), n])
@@ -99,11 +101,22 @@ def large_launches():
     yield "sum_in_last_block", launch("sum_in_last_block", 16384, 256, [values, sums, tickets, n])
 
 
+def scalar_c_on(threads):
+    """Sixty-four images, which shows what the machine's cores can gain at best."""
+    draw, images = scalar_c().mandelbrot, np.ones((64, 400 * 400), "i4")
+
+    def run(threads=threads):
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda image: draw(image.ctypes, 400, 400, 300), images))
+
+    return run
+
+
 def all_cores():
     cores = len(os.sched_getaffinity(0))
     print(f"{'kernel':26}{'1 core ms':>11}{f'{cores} cores ms':>14}{'gain':>7}")
-    for name, run in large_launches():
-        one, every = best_times(partial(run, threads=1), run, rounds=2)
+    for name, run in chain([("scalar C", scalar_c_on(cores))], large_launches()):
+        (every,), (one,) = best_times(run, rounds=3), best_times(partial(run, threads=1), rounds=1)
         print(f"{name:26}{1e3 * one:11.0f}{1e3 * every:14.0f}{one / every:7.1f}", flush=True)
 
 

@@ -12,7 +12,7 @@ from warpcount.engine.compile.vectors import Chunk, Vectors
 from warpcount.ir.operations import Access, Load, Result, Store
 from warpcount.ir.recipes import Recipe
 from warpcount.ir.spaces import Space
-from warpcount.ir.values import U32, Type, Value
+from warpcount.ir.values import U32, Value
 from warpcount.native.layout.code import ROW
 
 GATHER = "gather_lanes"
@@ -119,8 +119,15 @@ class Coalescing(Vectors):
     def same_in_all_lanes(self, value: Value) -> str:
         """Checks that, and gives a chunk of it with its type."""
         first = self.splat(self.lane_zero(self.typed(value, 0)), value.type)
-        self._require_equal(value.type, [self.emit(value, chunk) for chunk in self.chunks], first, self._otherwise)
+        chunks = [self.emit(value, chunk) for chunk in self.chunks]
+        self.require_equal(self.type(value.type), self.width * value.type.bits, chunks, first, self._otherwise)
         return self.typed(value, 0)
+
+    def require_equal(self, type: str, bits: int, vectors: list[str], wanted: str, otherwise: str) -> None:
+        text = self.text
+        changed = self._either(type, [text.value(f"xor {type} {each}, {wanted}") for each in vectors])
+        differs = text.value(f"icmp ne i{bits} {text.value(f'bitcast {type} {changed} to i{bits}')}, 0")
+        text.leave_if(differs, otherwise, is_rare=True)
 
     def pattern_of(self, access: Access, low: Value, stride: Stride, on_other_stride: str) -> Pattern:
         text = self.text
@@ -130,7 +137,8 @@ class Coalescing(Vectors):
         if stride is Stride.ANY:
             return self._close_or_scattered(access, low, self._close(access, words, distances))
         step = access.size * (stride is Stride.SIZE)
-        self._require_equal(U32, distances, self.numbers(tuple(step * n for n in range(self.width))), on_other_stride)
+        expected = self.numbers(tuple(step * lane for lane in range(self.width)))
+        self.require_equal(self.type(U32), 32 * self.width, distances, expected, on_other_stride)
         least, most = (self._extreme(which, "i64", "i64", words) for which in ("umin", "umax"))
         starts = [text.value(f"sub i64 {word}, {least}") for word in words]
         misalignment = text.value(f"and i64 {self._either('i64', starts)}, {access.size - 1}")
@@ -148,12 +156,6 @@ class Coalescing(Vectors):
         if pattern.stride is Stride.ANY:
             return self._pick(load.access, place, value.op.index, pattern.distances[int(chunk)], pattern.is_scattered)
         return self._read(load.access, place, value.op.index, pattern.stride)
-
-    def _require_equal(self, type: Type, vectors: list[str], wanted: str, otherwise: str) -> None:
-        text, vector, bits = self.text, self.type(type), f"i{self.width * type.bits}"
-        changed = self._either(vector, [text.value(f"xor {vector} {each}, {wanted}") for each in vectors])
-        differs = text.value(f"icmp ne {bits} {text.value(f'bitcast {vector} {changed} to {bits}')}, 0")
-        text.leave_if(differs, otherwise, is_rare=True)
 
     def _close(self, access: Access, firsts: list[str], distances: list[str]) -> Pattern:
         """It is scattered if a lane lies outside its vector, a chunk lies before the first, or either is misaligned."""

@@ -106,11 +106,13 @@ class _Run(Coalescing):
         return pattern, least, self._plain(high)
 
     def place_of(self, value: Value, extent: str, least: str, high: str) -> str:
-        """In shared memory one op's window serves all, so loads that differ only in their offsets are checked once."""
-        group = self._run.loads_beside(value) if value.access.space is Space.SHARED else {}
+        """Loads that differ only in their offsets are checked once, against the first one's window."""
+        group = self._run.loads_beside(value)
         if value not in group:
             return super().place_of(value, extent, least, high)
         if value not in self._places:
+            if value.access.space is not Space.SHARED and len(group) > 1:
+                self._require_same_windows(group)
             lowest = min(group.values())
             reach = self.text.value(f"add i64 {extent}, {max(group.values()) - lowest}")
             base = self.on_host(value.access, str(lowest), reach, least, high)
@@ -124,6 +126,12 @@ class _Run(Coalescing):
         if value in self._scalars:
             return self.splat(self._plain(value), value.type)
         return super()._lanewise(value, chunk)
+
+    def _require_same_windows(self, loads: Iterable[Value]) -> None:
+        """Outside shared memory, a window also says that its op's taints have been noted."""
+        places = (self.pointer("%op", self._run.loads[load][0] + offset_of(Op, "window")) for load in loads)
+        first, *others = (self.text.value(f"load <2 x i64>, ptr {place}, align 8") for place in places)
+        self.require_equal("<2 x i64>", 128, others, first, self._otherwise)
 
     def _scalar(self, value: Value) -> str:
         match value.op:
