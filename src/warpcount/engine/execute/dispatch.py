@@ -23,6 +23,8 @@ _LONGEST_SLICE = 64 * SLICE
 _SLICE_SECONDS = 0.02
 _MOST_SLICES = 100
 """A thread takes from one to so many first slices' worth of clusters at a time, and fewer towards the end."""
+_SHARES = 8
+"""It takes at most one in so many of its part of those left, since later clusters may be much longer than the first."""
 _REPORT_SECONDS = 0.1
 
 
@@ -226,7 +228,7 @@ class _Team:
     def _take_more(self, runner: Runner) -> bool:
         with self._lock:
             left = self._box.clusters - self._started
-            taken = min(max(left // (2 * self._threads), self._share), _MOST_SLICES * self._share, left)
+            taken = min(max(left // (_SHARES * self._threads), self._share), _MOST_SLICES * self._share, left)
             self._dispatcher.assign(runner, self._box, self._started, self._started + taken)
             self._started += taken
         return taken > 0
