@@ -1,6 +1,7 @@
 """Hands a launch's clusters to workers: on several threads if no block can see another, and else in one fixed order."""
 
 import contextlib
+import ctypes
 import math
 import threading
 import time
@@ -15,16 +16,14 @@ from warpcount.engine.execute.runner import Runner
 from warpcount.engine.execute.standstill import Standstill
 from warpcount.engine.inputs.launch import Dimensions, Launch
 from warpcount.engine.planning.options import Options
-from warpcount.native.layout.worker import Status
+from warpcount.native.layout.worker import MAX_SEATS, ClusterQueue, Status
 
 SLICE = 100_000
 """The instructions that a worker runs before Python first looks at progress and Ctrl-C."""
 _LONGEST_SLICE = 64 * SLICE
 _SLICE_SECONDS = 0.02
 _MOST_SLICES = 100
-"""A thread takes from one to so many first slices' worth of clusters at a time, and fewer towards the end."""
-_SHARES = 8
-"""It takes at most one in so many of its part of those left, since later clusters may be much longer than the first."""
+"""A thread takes up to so many first slices' worth of clusters at a time, and fewer towards the end."""
 _REPORT_SECONDS = 0.1
 
 
@@ -64,10 +63,6 @@ class Dispatcher:
         self._standstills: dict[Runner | None, Standstill] = defaultdict(lambda: Standstill(options.host_grace))
         self.on_first_pause: Callable[[Runner], None] | None = None
         """Of blocks that run in order."""
-
-    def assign(self, runner: Runner, box: Box, first: int, end: int) -> None:
-        """A share of clusters that run on several threads. Shares are given out in order."""
-        runner.assign(*box, first, end)
 
     def advance(self, runner: Runner, allowance: int | None = None, among: int = 0) -> bool:
         """Whether the runner has finished its clusters. Pauses change no count, so by default the clock sets them.
@@ -144,24 +139,22 @@ class Dispatcher:
     def in_parallel(self, box: Box) -> None:
         """Short launches end before any thread starts."""
         first = self.runners[0]
-        self.assign(first, box, 0, box.clusters)
+        first.assign(*box, 0, box.clusters)
         before = first.work.executed
         if self.advance(first, SLICE):
             self.clusters_done += box.clusters
             return
         started = first.work.end = first.work.next
         share = max(SLICE * started // max(first.work.executed - before, started), 1)
-        threads = min(self._options.thread_count, box.clusters - started + 1)
+        threads = min(self._options.thread_count, box.clusters - started + 1, MAX_SEATS)
         threads, first.tracking.checked_until = 1 if first.tracking.blocks_conflict else threads, 0
-        self.share_out(box, started, threads, share)
+        queue = self.queue_for(ClusterQueue(started, box.clusters, max(share // 8, 1), _MOST_SLICES * share, threads))
+        _Team(self, box, queue).work(self.first_runners(queue.seats))
         self.clusters_done += box.clusters
 
-    def share_out(self, box: Box, started: int, threads: int, share: int) -> None:
-        """Runs the rest of the box. The first runner is still in the last cluster that was started."""
-        _Team(self, box, started, threads, share).work(self.first_runners(threads))
-
-    def cancel(self) -> None:
-        """Its threads are to stop."""
+    def queue_for(self, usual: ClusterQueue) -> ClusterQueue:
+        """Lets a subclass share the clusters out in another way."""
+        return usual
 
     def first_runners(self, count: int) -> list[Runner]:
         self.runners += [self._new_runner(number) for number in range(len(self.runners), count)]
@@ -175,15 +168,18 @@ class Dispatcher:
 
 
 class _Team:
-    def __init__(self, dispatcher: Dispatcher, box: Box, started: int, threads: int, share: int) -> None:
-        self._dispatcher, self._box, self._started = dispatcher, box, started
-        self._threads, self._share = threads, share
-        self._lock = threading.Lock()
-        self._cancelled = False
+    def __init__(self, dispatcher: Dispatcher, box: Box, queue: ClusterQueue) -> None:
+        self._dispatcher, self._box, self._queue = dispatcher, box, queue
         self._stops: dict[int, Stopped] = {}
         self._failure: Exception | None = None
 
     def work(self, runners: list[Runner]) -> None:
+        """The first is still in the last cluster that was started."""
+        queue = self._queue
+        for seat, runner in enumerate(runners):
+            runner.assign(*self._box, queue.next, queue.next)
+            runner.work.queue, runner.work.seat = ctypes.addressof(queue), seat
+            queue.taken[seat] = queue.end if seat else queue.next - 1
         helpers = [threading.Thread(target=self._work, args=(runner, False)) for runner in runners[1:]]
         try:
             with contextlib.suppress(RuntimeError):  # at the system's limit, fewer threads share the blocks
@@ -193,12 +189,14 @@ class _Team:
             for helper in helpers:
                 while helper.is_alive():
                     helper.join(_REPORT_SECONDS)
-                    self._dispatcher.report(self._started)
+                    self._report()
         finally:
-            self._cancel()
+            queue.is_cancelled = True
             for helper in helpers:
                 if helper.ident:
                     helper.join()
+            for runner in runners:
+                runner.work.queue = 0
         if self._failure:
             raise self._failure
         if helpers and any(runner.tracking.blocks_conflict for runner in runners):
@@ -207,28 +205,18 @@ class _Team:
             raise self._stops[min(self._stops)]
 
     def _work(self, runner: Runner, reports: bool) -> None:
+        queue, finished = self._queue, False
         try:
-            while not self._cancelled and runner.work.next <= min(self._stops.copy(), default=math.inf):
-                if self._dispatcher.advance(runner) and not self._take_more(runner):
-                    return
-                if self._threads > 1 and runner.tracking.blocks_conflict:
-                    self._cancel()
+            while not (finished or queue.is_cancelled or runner.work.next > min(self._stops.copy(), default=math.inf)):
+                finished = self._dispatcher.advance(runner)
+                if queue.seats > 1 and runner.tracking.blocks_conflict:
+                    queue.is_cancelled = True
                 if reports:
-                    self._dispatcher.report(self._started)
+                    self._report()
         except Stopped as stop:
             self._stops[runner.work.next] = stop
         except Exception as failure:  # a helper's would be lost, and its clusters with it
-            self._failure = failure
-            self._cancel()
+            self._failure, queue.is_cancelled = failure, True
 
-    def _cancel(self) -> None:
-        self._cancelled = True
-        self._dispatcher.cancel()
-
-    def _take_more(self, runner: Runner) -> bool:
-        with self._lock:
-            left = self._box.clusters - self._started
-            taken = min(max(left // (_SHARES * self._threads), self._share), _MOST_SLICES * self._share, left)
-            self._dispatcher.assign(runner, self._box, self._started, self._started + taken)
-            self._started += taken
-        return taken > 0
+    def _report(self) -> None:
+        self._dispatcher.report(min(self._queue.next, self._queue.end))

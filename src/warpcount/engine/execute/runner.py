@@ -92,7 +92,7 @@ class Runner:
         policy.budget, policy.forgives_stray_reads = setting.budget, setting.forgives_stray_reads
         policy.rehearses, policy.is_backwards, policy.quantum = False, False, 0
         policy.defers_first_tries, tracking.could_have_yielded = False, False
-        worker.speculation.sites = worker.speculation.queue = 0
+        worker.speculation.sites = work.queue = 0
         policy.patience, work.has_progressed, work.may_time_out = 0, False, False
         worker.geometry.clusters[:], worker.stray.size = setting.clusters, 0
         checks = not number or setting.checked_instructions == ALL_INSTRUCTIONS

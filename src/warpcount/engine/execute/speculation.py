@@ -16,15 +16,17 @@ from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.inputs.memory import lazy_zeros
 from warpcount.engine.planning.options import Options
 from warpcount.native import library
-from warpcount.native.layout.speculation import MAX_QUEUE_SEATS, ClusterQueue, Speculation
+from warpcount.native.layout.speculation import Speculation
+from warpcount.native.layout.worker import ClusterQueue
 
 _JOURNAL_BYTES = 1 << 30
 """For all threads together. Only what is used takes memory."""
 
 
 @cache
-def _replay_journal() -> Any:
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3)(library.address_of("replay_journal"))
+def _replay_journals() -> Any:
+    signature = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint64)
+    return signature(library.address_of("replay_journals"))
 
 
 @contextmanager
@@ -52,12 +54,9 @@ class SpeculativeDispatcher(Dispatcher):
         expects_turns: bool,
     ) -> None:
         """`uses` holds each instruction's `SiteUse`. Clusters take turns if it expects that, or the first ones did."""
-        self._expects_turns, self._queue = expects_turns, ClusterQueue()
-        self._uses, self._plain_runner = uses, new_runner
+        self._uses, self._plain_runner, self._expects_turns = uses, new_runner, expects_turns
         self._journal_room = _JOURNAL_BYTES // options.thread_count if uses["row_count"].any() else 0
         self._journals: list[NDArray[np.uint8]] = []
-        self._shares: list[tuple[Runner, int]] = []
-        """In the order of their clusters, who took each share of them, and where its journal then ended."""
         super().__init__(self._speculating_runner, _refuse_call, options, launch)
 
     def in_order(self, box: Box, resident: int) -> None:
@@ -65,33 +64,15 @@ class SpeculativeDispatcher(Dispatcher):
         if self._journal_room:
             self._replay()
 
-    def share_out(self, box: Box, started: int, threads: int, share: int) -> None:
+    def queue_for(self, usual: ClusterQueue) -> ClusterQueue:
         first = self.runners[0].worker.speculation
-        first.is_alone = False
-        if self._journal_room or not (self._expects_turns or first.has_taken_over):
-            super().share_out(box, started, threads, share)
-            return
+        if not (self._expects_turns or first.has_taken_over):
+            return usual
         # Only one cluster at a time can be past its wait, so more threads than these would only wait.
-        threads = min(threads, MAX_QUEUE_SEATS, first.ended // first.in_turn if first.in_turn else threads)
+        threads = min(usual.seats, first.ended // first.in_turn) if first.in_turn else usual.seats
         if threads < 2:
             raise BlocksConflict
-        queue = self._queue
-        queue.next, queue.end, queue.seats = started, box.clusters, threads
-        queue.taken[:threads] = [started - 1, *[box.clusters] * (threads - 1)]
-        for seat, runner in enumerate(self.first_runners(threads)):
-            runner.assign(*box, runner.work.next, runner.work.next)
-            runner.worker.speculation.queue, runner.worker.speculation.seat = ctypes.addressof(queue), seat
-        super().share_out(box, box.clusters, threads, share)
-
-    def cancel(self) -> None:
-        self._queue.is_cancelled = True
-
-    def report(self, more_clusters: int = 0) -> None:
-        super().report(min(more_clusters, self._queue.next or more_clusters))
-
-    def assign(self, runner: Runner, box: Box, first: int, end: int) -> None:
-        self._shares.append((runner, runner.worker.speculation.journal_used))
-        super().assign(runner, box, first, end)
+        return ClusterQueue(usual.next, usual.end, 1, 1, threads, takes_turns=True)
 
     def advance(self, runner: Runner, allowance: int | None = None, among: int = 0) -> bool:
         try:
@@ -107,9 +88,7 @@ class SpeculativeDispatcher(Dispatcher):
     def _speculating_runner(self, number: int) -> Runner:
         with in_order_if_out_of_memory():
             runner, journal = self._plain_runner(number), lazy_zeros(self._journal_room)
-        runner.worker.speculation = Speculation(
-            self._uses.ctypes.data, journal.ctypes.data, 0, journal.size, is_alone=not number
-        )
+        runner.worker.speculation = Speculation(self._uses.ctypes.data, journal.ctypes.data, 0, journal.size)
         self._journals.append(journal)
         return runner
 
@@ -127,14 +106,10 @@ class SpeculativeDispatcher(Dispatcher):
             raise BlocksConflict
 
     def _replay(self) -> None:
-        first, pieces = self.runners[0], []
-        ends = {runner: runner.worker.speculation.journal_used for runner in self.runners}
-        for runner, start in reversed(self._shares):
-            journal = runner.worker.speculation.journal
-            pieces.append((journal + start, journal + ends[runner]))
-            ends[runner] = start
-        for start, end in reversed(pieces):
-            _replay_journal()(ctypes.addressof(first.worker), start, end)
+        first, goes_on = self.runners[0], True
+        keepers = np.array([ctypes.addressof(runner.worker.speculation) for runner in self.runners], np.uintp)
+        while goes_on:
+            goes_on = _replay_journals()(ctypes.addressof(first.worker), keepers.ctypes.data, len(keepers))
             if first.worker.status or first.tracking.blocks_conflict:
                 raise BlocksConflict
             self.report()

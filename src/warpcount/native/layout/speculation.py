@@ -1,16 +1,15 @@
 """What workers need in order to run clusters at once that may not be independent. claims.c says how."""
 
-from ctypes import Structure, c_int64, c_uint16
+from ctypes import Structure, c_uint16
 from enum import IntEnum
 from typing import Annotated
 
-from warpcount.native.layout.declare import S64, U8, U32, U64, Array, Flag, Pointer, record
+from warpcount.native.layout.declare import S64, U8, U64, Array, Flag, Pointer, record
 
 CLAIMED_LINE = 128
 """Bytes that one claim can stand for."""
 MAX_CLAIMING_CLUSTERS = 1 << 28
 MAX_JOURNAL_ROWS = 9
-MAX_QUEUE_SEATS = 64
 
 
 class Use(IntEnum):
@@ -35,25 +34,12 @@ class SiteUse(Structure):
 
 
 @record
-class ClusterQueue(Structure):
-    """Shared by workers whose clusters may wait for earlier ones."""
-
-    next: S64
-    end: S64
-    seats: U32
-    is_cancelled: Flag
-    taken: Annotated[Array, c_int64 * MAX_QUEUE_SEATS]  # by seat. No earlier cluster is still to end there
-
-
-@record
 class Speculation(Structure):
     sites: Annotated[int, Pointer("const SiteUse")]  # or null, if accesses make no claims
     journal: Annotated[int, Pointer("uint8_t")]
     journal_used: U64
     journal_room: U64
-    queue: Annotated[int, Pointer("ClusterQueue")]  # or null
-    seat: U32
-    is_alone: Flag  # no other worker has begun
+    journal_replayed: U64
     is_earliest: Flag  # all clusters before its present one are known to have ended
     has_taken_over: Flag  # a cluster has used bytes in a way that made it follow an earlier one
     # These are in the worker's executed instructions.

@@ -15,6 +15,7 @@ from warpcount.native.layout.warps import Cluster
 ARGUMENT_ROWS = 24
 RESULT_ROWS = 16
 MAX_CAUSES = 32
+MAX_SEATS = 1024
 STRAY_BYTES = 4096
 """How far outside its buffer a read may lie and be forgiven."""
 
@@ -100,6 +101,20 @@ class Geometry(Structure):
 
 
 @record
+class ClusterQueue(Structure):
+    """The clusters of a box that several workers have yet to take. Their shares shrink towards the end."""
+
+    next: S64
+    end: S64
+    least_share: S64
+    most_share: S64
+    seats: U32
+    takes_turns: Flag  # a cluster may wait for the earlier ones
+    is_cancelled: Flag
+    taken: Annotated[Array, c_int64 * MAX_SEATS]  # by seat. No earlier cluster is still to end there
+
+
+@record
 class Work(Structure):
     """Clusters [next, end) of a box, counted with x fastest."""
 
@@ -107,6 +122,8 @@ class Work(Structure):
     extent: Annotated[Array, c_int64 * 3]
     next: S64
     end: S64
+    queue: Annotated[int, Pointer("ClusterQueue")]  # where it gets more, or null
+    seat: U32
     allowance: S64  # the instructions until it returns to Python
     executed: S64
     has_progressed: Flag  # some warp has done more than poll

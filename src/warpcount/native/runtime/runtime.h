@@ -111,8 +111,8 @@ void arrive_in_cluster(Worker *worker);
 void wait_in_cluster(Worker *worker);
 void open_cluster_barrier_if_complete(Worker *worker);
 
-// turns.c
-bool take_cluster(Worker *worker);
+// queue.c
+bool take_clusters(Worker *worker);
 bool become_earliest(Worker *worker);
 void note_end_of_cluster(Worker *worker);
 

@@ -173,7 +173,7 @@ EXPORT void run_clusters(Worker *worker) {
     worker->tracking.is_checking = worker->work.executed < worker->tracking.checked_until;
     if (worker->work.allowance <= 0) worker->status = STATUS_PAUSED;
     else if (worker->cluster.live_blocks) give_block_a_turn(worker);
-    else if (worker->work.next < worker->work.end || (worker->speculation.queue && take_cluster(worker)))
+    else if (worker->work.next < worker->work.end || (worker->work.queue && take_clusters(worker)))
       start_cluster(worker);
     else break;
   }

@@ -1,6 +1,5 @@
-// Lets a cluster that speculates wait until all earlier ones have ended. From then on it is as if it ran in order.
-//
-// For that, workers take clusters from a queue, one at a time, and each shows which one it has.
+// Shares clusters out among workers. It also lets a cluster that speculates wait until all earlier ones have ended,
+// after which it is as if it ran in order.
 #include <sched.h>
 #include <time.h>
 
@@ -8,21 +7,26 @@
 
 enum { QUICK_LOOKS = 2000, NAP_NANOSECONDS = 50000, MOST_NAPS = 20000 };
 
-// Gives whether there was one. What the worker shows is never later than the cluster that it gets.
-bool take_cluster(Worker *worker) {
-  ClusterQueue *queue = worker->speculation.queue;
-  int64_t *shown = &queue->taken[worker->speculation.seat];
-  __atomic_store_n(shown, __atomic_load_n(&queue->next, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);
-  int64_t number = __atomic_fetch_add(&queue->next, 1, __ATOMIC_SEQ_CST);
-  __atomic_store_n(shown, number, __ATOMIC_SEQ_CST);
-  if (number >= queue->end) return false;
-  worker->work.next = number;
-  worker->work.end = number + 1;
+// A worker takes a small part of its due at a time, since later clusters may be much longer than the first.
+enum { SHARES_OF_DUE = 8 };
+
+// Gives whether there were any. What the worker shows is never later than the first that it gets.
+bool take_clusters(Worker *worker) {
+  Work *work = &worker->work;
+  ClusterQueue *queue = work->queue;
+  int64_t next = __atomic_load_n(&queue->next, __ATOMIC_SEQ_CST);
+  int64_t share = MIN(MAX((queue->end - next) / (SHARES_OF_DUE * queue->seats), queue->least_share), queue->most_share);
+  __atomic_store_n(&queue->taken[work->seat], next, __ATOMIC_SEQ_CST);
+  next = __atomic_fetch_add(&queue->next, share, __ATOMIC_SEQ_CST);
+  __atomic_store_n(&queue->taken[work->seat], next, __ATOMIC_SEQ_CST);
+  if (next >= queue->end) return false;
+  work->next = next;
+  work->end = next + MIN(share, queue->end - next);
   return true;
 }
 
 static bool await_earlier_clusters(const Worker *worker) {
-  const ClusterQueue *queue = worker->speculation.queue;
+  const ClusterQueue *queue = worker->work.queue;
   uint32_t looks = 0;
   for (uint32_t seat = 0; seat < queue->seats; ++seat)
     while (__atomic_load_n(&queue->taken[seat], __ATOMIC_SEQ_CST) < worker->work.next - 1) {
@@ -34,11 +38,11 @@ static bool await_earlier_clusters(const Worker *worker) {
   return true;
 }
 
-// Gives whether it has. Without a queue, that is known only while the worker runs alone.
+// Gives whether it has. A worker with no queue still runs alone.
 bool become_earliest(Worker *worker) {
   Speculation *speculation = &worker->speculation;
   if (speculation->is_earliest) return true;
-  if (speculation->queue ? !await_earlier_clusters(worker) : !speculation->is_alone) return false;
+  if (worker->work.queue && !(worker->work.queue->takes_turns && await_earlier_clusters(worker))) return false;
   speculation->earliest_since = worker->work.executed + worker->turn.granted - worker->turn.quantum;
   return speculation->is_earliest = true;
 }
