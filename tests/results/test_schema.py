@@ -41,3 +41,9 @@ def test_the_command_prints_a_schema_that_describes_its_keys_and_refuses_other_r
     assert (fits(count), fits(time), fits(count | {"certainty": "sure"})) == (True, False, False)
     with pytest.raises(warpcount.InputError, match="Give one of count"):
         warpcount.schema("counts")
+
+
+def test_the_published_schema_is_current():
+    published = json.loads((ROOT / "docs" / "schema.json").read_text())
+    Draft202012Validator.check_schema(published)
+    assert published == warpcount.schema(), "run: warpcount schema > docs/schema.json"

@@ -25,7 +25,8 @@ def schema(command: str | None = None) -> Schema:
     """The JSON Schema of any result, or of those whose `command` is this one."""
     if command is not None and command not in MODULES:
         raise InputError(f"No result is called {command!r}. Give one of {', '.join(MODULES)}.")
-    references, definitions = msgspec.json.schema_components(list(map(result_type, MODULES)))
+    components = msgspec.json.schema_components(list(map(result_type, MODULES)))
+    references, definitions = json.loads(json.dumps(components))  # which makes lists of the tuples among the defaults
     for module, name, field, words in _descriptions():
         properties = (definitions.get(f"{module}.{name}") or definitions.get(name, {})).get("properties", {})
         if field in properties:
