@@ -35,8 +35,7 @@ INLINE bool find_spot(const Visit *visit, uint32_t lane, bool writes, Spot *spot
   uint32_t space = true_space(visit->given_space, address);
   bool is_async = visit->rule->is_async_copy && visit->given_space != SPACE_MBARRIER && (writes || is_shared(space));
   uint32_t stamped_lane = is_async ? ASYNC_COPY : visit->rule->is_collective ? WHOLE_WARP : lane;
-  spot->own = (Stamp)actor->shadow->now << TIME_SHIFT | actor->agent << AGENT_SHIFT | stamped_lane << LANE_SHIFT |
-              visit->rule->slot;
+  spot->own = stamp_of(actor, visit->rule, stamped_lane);
   spot->lane = lane, spot->space = space, spot->address = space == SPACE_GLOBAL ? address : (uint32_t)address;
   if (is_shared(space)) {
     const Block *block = block_at(actor->worker, space, address);
@@ -56,9 +55,7 @@ INLINE bool find_spot(const Visit *visit, uint32_t lane, bool writes, Spot *spot
 
 // Null if there is no memory.
 INLINE Stamp *plane_of(const Visit *visit, const Spot *spot, int plane) {
-  if (!spot->planes[plane])
-    spot->planes[plane] = zeros_or_halt(visit->actor.worker, ((spot->page->span >> spot->shift) + 1) * sizeof(Stamp));
-  return spot->planes[plane];
+  return spot->planes[plane] ?: plane_in(visit->actor.worker, spot->page, plane, spot->shift);
 }
 
 INLINE Stamp stamp_in(const Spot *spot, int plane, uint32_t cell) {
@@ -234,7 +231,7 @@ static bool has_harmless_window(const Visit *visit) {
   return range_at(region->inherited, offset)->end >= offset + window->span && !is_blank_at(region, offset);
 }
 
-INLINE void watch_loaded_lanes(const Visit *visit, uint32_t lanes) {
+static void watch_loaded_lanes(const Visit *visit, uint32_t lanes) {
   const CheckRule *rule = visit->rule;
   Window *window = &visit->op->window;
   bool is_mbarrier = visit->given_space == SPACE_MBARRIER, is_harmless = has_harmless_window(visit);
@@ -269,35 +266,19 @@ INLINE Visit visit_of(Worker *worker, Op *op, uint32_t space, uint32_t size) {
 void watch_load(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
   if (worker->status || !lanes || space == SPACE_CONSTANT) return;
   Visit visit = visit_of(worker, op, space, size);
-  if (space == SPACE_SHARED) watch_loaded_lanes(&(Visit){visit.actor, op, visit.rule, SPACE_SHARED, size}, lanes);
-  else watch_loaded_lanes(&visit, lanes);
+  bool is_stamped = space == SPACE_SHARED ? !visit.rule->is_quiet : visit.rule->reads_written_buffer;
+  uint32_t left = is_stamped ? stamp_runs(&visit.actor, visit.rule, lanes, space, size, false) : lanes;
+  if (left) watch_loaded_lanes(&visit, left);
+  else op->window.span = 0;
 }
 
 // Stores and atomics.
 
-INLINE void digest_lane(const Visit *visit, const Spot *spot, const Row *data) {
-  Checker *checker = visit->actor.checker;
-  for (uint32_t word = 0; word < words_in(visit->size); ++word) {
-    uint32_t value = data[word][spot->lane] & ALL_LANES >> (32 - 8 * MIN(visit->size, 4u));
-    checker->digest += hashed(hashed(spot->address + word) + (value == checker->poison ? 0 : value));
-  }
-}
-
-INLINE void before_global_write(const Visit *visit, const Spot *spot, const Row *data) {
-  Page *page = spot->page;
-  digest_lane(visit, spot, data);
-  if (visit->actor.checker->keeps_originals && !page->original &&
-      (page->original = zeros_or_halt(visit->actor.worker, page->span)))
-    memcpy(page->original, page->host, page->span);
-}
-
 // Whether the store leaves what the last write did, which may be that of another of its lanes.
-INLINE bool stores_same_value(const Visit *visit, const Spot *spot, uint8_t *const hosts[LANES], uint32_t earlier) {
+INLINE bool stores_same_value(const Visit *visit, const Spot *spot, uint8_t *const hosts[LANES], uint32_t others) {
   const Row *data = visit->actor.worker->scratch.arguments + DATA_ROW;
-  if (stamp_in(spot, WRITER, spot->offset >> spot->shift) < spot->oldest && visit->size <= 1u << spot->shift)
-    return false;
   Stamp last = stamp_in(spot, WRITER, spot->offset >> spot->shift);
-  FOR_BITS(other, (uint16_t)last == visit->rule->slot && time_of(last) == time_of(spot->own) ? earlier : 0) {
+  FOR_BITS(other, (uint16_t)last == visit->rule->slot && time_of(last) == time_of(spot->own) ? others : 0) {
     if (hosts[other] != hosts[spot->lane]) continue;
     uint8_t stored[4 * MAX_ACCESS_WORDS];
     write_lane(stored, visit->size, data, other);
@@ -306,32 +287,41 @@ INLINE bool stores_same_value(const Visit *visit, const Spot *spot, uint8_t *con
   return holds(hosts[spot->lane], visit->size, data, spot->lane);
 }
 
-// Before the store. False after a fault.
-bool watch_store(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
+static void watch_stored_lanes(const Visit *visit, uint32_t lanes, uint32_t chosen, bool may_be_flag) {
+  Worker *worker = visit->actor.worker;
   const Row *data = worker->scratch.arguments + DATA_ROW;
   uint8_t *hosts[LANES];
-  op->window.span = 0;  // a load's window may be read-only
-  if (worker->status || !locate_stores(worker, op, lanes, space, size, hosts)) return false;
-  if (!lanes) return true;
-  Visit visit = visit_of(worker, op, space, size);
-  bool may_be_flag = visit.rule->scope || hosts[lowest_bit(lanes)] == hosts[31 - __builtin_clz(lanes)];
   Spot spot = {0};
-  FOR_BITS(lane, lanes) {
-    if (find_spot(&visit, lane, true, &spot)) {
-      if (spot.space == SPACE_GLOBAL) before_global_write(&visit, &spot, data);
-      if (visit.rule->writes_back && holds(hosts[lane], size, data, lane) && !unwritten_words(&visit, &spot)) {
-        worker->checker->has_equal_writes = true;
-        continue;
-      }
-      check_write(&visit, &spot, stores_same_value(&visit, &spot, hosts, lanes & ((1u << lane) - 1)));
-      if (may_be_flag || visit.rule->follows_fence)
-        release_at(&visit.actor, visit.rule, spot.space, spot.address, true);
-      visit.actor.warp->last_store = op->site;
-    } else if (spot.space == SPACE_LOCAL) {
-      visit_local(&visit, &spot, true);
-      if (worker->checker->digests_local) digest_lane(&visit, &spot, data);
+  if (!locate_stores(worker, visit->op, lanes, visit->given_space, visit->size, hosts)) return;
+  FOR_BITS(lane, chosen) {
+    if (!find_spot(visit, lane, true, &spot)) {
+      if (spot.space == SPACE_LOCAL) visit_local(visit, &spot, true);
+      if (worker->checker->digests_local) digest_lanes(worker->checker, spot.address, 1u << lane, visit->size, data);
+      continue;
     }
+    if (spot.space == SPACE_GLOBAL)
+      note_global_writes(&visit->actor, spot.page, spot.address, 1u << lane, visit->size, data);
+    if (visit->rule->writes_back && holds(hosts[lane], visit->size, data, lane) && !unwritten_words(visit, &spot)) {
+      worker->checker->has_equal_writes = true;
+      continue;
+    }
+    check_write(visit, &spot, stores_same_value(visit, &spot, hosts, lanes & ~(1u << lane)));
+    if (may_be_flag) release_at(&visit->actor, visit->rule, spot.space, spot.address, true);
   }
+}
+
+// Before the store. False after a fault.
+bool watch_store(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t size) {
+  op->window.span = 0;  // a load's window may be read-only
+  if (worker->status || !lanes) return !worker->status;
+  Visit visit = visit_of(worker, op, space, size);
+  bool is_one_place =
+      address_in(worker, lowest_bit(lanes), space) == address_in(worker, 31 - __builtin_clz(lanes), space);
+  bool may_be_flag =
+      visit.actor.cluster->has_released && (is_one_place || visit.rule->scope || visit.rule->follows_fence);
+  uint32_t left = may_be_flag ? lanes : stamp_runs(&visit.actor, visit.rule, lanes, space, size, true);
+  if (left) watch_stored_lanes(&visit, lanes, left, may_be_flag);
+  if (space != SPACE_LOCAL) visit.actor.warp->last_store = op->site;
   return !worker->status;
 }
 
@@ -344,7 +334,7 @@ void watch_atomic(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32
     if (!find_spot(&visit, lane, true, &spot)) continue;
     if (!visit.rule->exchanges && count_bits(unwritten_words(&visit, &spot)) == words_in(size))
       report_access(&visit, &spot, HAZARD_KIND_UNWRITTEN_UPDATE, NULL);
-    if (spot.space == SPACE_GLOBAL) before_global_write(&visit, &spot, new);
+    if (spot.space == SPACE_GLOBAL) note_global_writes(&visit.actor, spot.page, spot.address, 1u << lane, size, new);
     if (!visit.rule->arrives) acquire_at(&visit.actor, spot.space, spot.address, false);
     check_write(&visit, &spot, false);
     uint32_t top = words_in(size) - 1;

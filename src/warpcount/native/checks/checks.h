@@ -47,7 +47,7 @@ typedef struct {
   uint32_t serial, start;
   uint32_t agents, width;  // a clock has a time for each warp, one for each warp's copies, and one for other clusters
   uint32_t block_count;
-  bool has_fenced, has_fenced_device;
+  bool has_released, has_fenced_device;
   uint32_t *fenced, *fenced_device;  // clocks of the accesses that some fence has followed
   uint32_t *barriers;                // for each block, a clock for each barrier and one for the warps that have exited
   uint32_t *channels;                // two clocks for each: all that was released, and that as of the last phase
@@ -95,6 +95,9 @@ INLINE uint32_t time_of(Stamp stamp) { return stamp >> TIME_SHIFT; }
 INLINE uint32_t agent_of(Stamp stamp) { return (uint32_t)stamp >> AGENT_SHIFT; }
 INLINE uint32_t lane_of(Stamp stamp) { return stamp >> LANE_SHIFT & ((1 << (AGENT_SHIFT - LANE_SHIFT)) - 1); }
 INLINE uint32_t site_of(const Checker *checker, Stamp stamp) { return checker->access_sites[(uint16_t)stamp]; }
+INLINE Stamp stamp_of(const Actor *actor, const CheckRule *rule, uint32_t lane) {
+  return (Stamp)actor->shadow->now << TIME_SHIFT | actor->agent << AGENT_SHIFT | lane << LANE_SHIFT | rule->slot;
+}
 INLINE uint64_t hashed(uint64_t number) { return (number ^ number >> 29) * 0x9E3779B97F4A7C15ull; }
 
 // shadow.c
@@ -104,7 +107,15 @@ uint32_t tick(const Actor *actor);
 uint32_t serial_at(const Actor *actor, uint32_t time);
 History *history_of(const Actor *actor, uint32_t serial);
 Page *page_at(const Actor *actor, uint64_t address);
+Stamp *plane_in(Worker *worker, Page *page, int plane, uint32_t cell_shift);
+void digest_lanes(Checker *checker, uint64_t address, uint32_t lanes, uint32_t size, const Row *data);
+void note_global_writes(const Actor *actor, Page *page, uint64_t address, uint32_t lanes, uint32_t size,
+                        const Row *data);
 bool is_blank_at(const Region *region, uint64_t offset);
+
+// runs.c
+uint32_t stamp_runs(const Actor *actor, const CheckRule *rule, uint32_t lanes, uint32_t space, uint32_t size,
+                    bool writes);
 
 // hazards.c
 Party party_of(const Actor *actor, uint32_t site, uint32_t lane);

@@ -116,7 +116,7 @@ void pass_fence(const Actor *actor, bool is_for_device) {
   Watched *cluster = actor->cluster;
   uint32_t now = tick(actor);
   merge_clocks(cluster, cluster->fenced, actor->warp->clock);
-  cluster->fenced[actor->agent] = now, cluster->has_fenced = true;
+  cluster->fenced[actor->agent] = now, cluster->has_released = true;
   if (!is_for_device) return;
   merge_clocks(cluster, cluster->fenced_device, actor->warp->clock);
   cluster->fenced_device[actor->agent] = now, cluster->has_fenced_device = true;
@@ -172,13 +172,13 @@ void release_at(const Actor *actor, const CheckRule *rule, uint32_t space, uint6
   Watched *cluster = actor->cluster;
   uint32_t *channel = channel_clock(cluster, channel_at(space, address)), last = cluster->width - 1;
   if (rule->arrives) {
-    cluster->has_fenced = true;
+    cluster->has_released = true;
     release_into(actor, channel);
     if (rule->completes_copies) channel[cluster->agents + actor->agent] = actor->shadow->now;
     if (ends_phase) merge_clocks(cluster, channel + cluster->width, channel);
     return;
   }
-  if (!cluster->has_fenced) return;
+  if (!cluster->has_released) return;
   release_fenced(actor, channel, cluster->fenced);
   channel[last] = MAX(channel[last], actor->warp->clock[last]);
   if (space != SPACE_GLOBAL || !cluster->has_fenced_device) return;
@@ -189,7 +189,7 @@ void release_at(const Actor *actor, const CheckRule *rule, uint32_t space, uint6
 void acquire_at(const Actor *actor, uint32_t space, uint64_t address, bool is_mbarrier) {
   const Watched *cluster = actor->cluster;
   uint32_t *clock = actor->warp->clock, last = cluster->width - 1;
-  if (cluster->has_fenced)
+  if (cluster->has_released)
     merge_clocks(cluster, clock, channel_clock(cluster, channel_at(space, address)) + is_mbarrier * cluster->width);
   if (space == SPACE_GLOBAL) clock[last] = MAX(clock[last], *far_channel_at(actor, address));
 }

@@ -118,9 +118,9 @@ void watch_cluster(Worker *worker) {
   // The one time in a clock that another cluster's accesses are held against.
   for (uint32_t *clock = cluster->barriers; clock < cluster->warps->clock; clock += cluster->width)
     clock[cluster->width - 1] = 0;
-  for (size_t index = 0; cluster->has_fenced && index < 2 * (NEAR_CHANNELS + 1); ++index)
+  for (size_t index = 0; cluster->has_released && index < 2 * (NEAR_CHANNELS + 1); ++index)
     cluster->channels[(index + 1) * cluster->width - 1] = 0;
-  cluster->has_fenced = cluster->has_fenced_device = false;
+  cluster->has_released = cluster->has_fenced_device = false;
   for (Op *op = cluster->first_window; op && op <= cluster->last_window; ++op) op->window.span = 0;
   cluster->first_window = cluster->last_window = NULL;
 }
@@ -176,6 +176,34 @@ Page *page_at(const Actor *actor, uint64_t address) {
     note_blanks(actor->worker, *place, region);
   }
   return *recent = *place;
+}
+
+// Null if there is no memory.
+Stamp *plane_in(Worker *worker, Page *page, int plane, uint32_t cell_shift) {
+  if (!page->planes[plane])
+    page->planes[plane] = zeros_or_halt(worker, ((page->span >> cell_shift) + 1) * sizeof(Stamp));
+  return page->planes[plane];
+}
+
+// The lanes write one after another from the address on.
+void digest_lanes(Checker *checker, uint64_t address, uint32_t lanes, uint32_t size, const Row *data) {
+  uint32_t kept = ALL_LANES >> (32 - 8 * MIN(size, 4u)), first = lowest_bit(lanes), poison = checker->poison;
+  uint64_t digest = 0;
+  for (uint32_t word = 0; word < words_in(size); ++word) {
+    for (uint32_t index = 0, count = count_bits(lanes); index < count; ++index) {
+      uint64_t value = data[word][first + index] & kept;
+      digest += hashed(((value == poison ? 0 : value) + 1) * hashed(address + index * size + word));
+    }
+  }
+  checker->digest += digest;
+}
+
+// Before they are made.
+void note_global_writes(const Actor *actor, Page *page, uint64_t address, uint32_t lanes, uint32_t size,
+                        const Row *data) {
+  digest_lanes(actor->checker, address, lanes, size, data);
+  if (actor->checker->keeps_originals && !page->original && (page->original = zeros_or_halt(actor->worker, page->span)))
+    memcpy(page->original, page->host, page->span);
 }
 
 #define FOR_PAGES(page, shadow)                                 \
