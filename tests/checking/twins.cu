@@ -55,6 +55,23 @@ TWINS(neighbouring_bytes) {
 
 TWINS(equal_writes) { out[0] = BUG ? blockIdx.x : 7; }  // !
 
+TWINS(duplicated_work) {
+  __shared__ int pairs[2][16];
+  pairs[BUG ? T / 32 : 0][T % 32 / 2] = in[T % 32 / 2];  // !
+  __syncwarp();
+  out[T] = pairs[0][T % 16];  // !
+}
+
+TWINS(written_back) {
+  __shared__ int tile[64];
+  tile[T] = in[T];
+  __syncthreads();
+  out[T] = tile[63 - T];  // !
+  tile[T] = tile[T] < BUG ? 9 : tile[T];  // !
+  __syncthreads();
+  out[64 + T] = tile[T / 2];
+}
+
 TWINS(plain_sum) {
   if (BUG) out[0] += in[T];  // !
   else atomicAdd(out, in[T]);
@@ -84,6 +101,17 @@ TWINS(flag_after_fence) {
     while (T == 0 && !*(volatile int *)out) {}
     __syncthreads();
     out[T + 128] = out[64 - T];  // !
+  }
+}
+
+TWINS(read_before_flag) {
+  if (blockIdx.x == 0) {
+    out[T + 128] = out[T + 1];  // !
+    __syncthreads();
+    *(volatile int *)out = 1;
+  } else {
+    while (!BUG && !*(volatile int *)out) {}
+    out[T + 1] = in[T];  // !
   }
 }
 

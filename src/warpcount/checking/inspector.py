@@ -74,16 +74,18 @@ class Inspector:
     ) -> Outcome:
         known, plan, state = self._kernels[kernel], kernel.plan(launch, options), self._state()
         watcher, code = known.watcher, plan.dependences.code
-        with watcher.watching(plan, launch, options.keeps_memory and not code.changes_driver_state):
+        arrays = kernel.arrays(launch, options)
+        wording = Wording(plan, watcher.rules(plan), launch, self._memory, arrays)
+        with watcher.watching(plan, launch, arrays, options.keeps_memory and not code.changes_driver_state):
             try:
                 outcome = kernel.launch(launch, options, runtime)
             except KernelFault as fault:
-                self._sort_out(watcher, plan, launch)
+                self._sort_out(watcher, plan, wording)
                 if found := of_fault(code, fault):
                     self.add(in_kernel(found, code), code.source_texts)
                     self._log.explained_faults.add(str(fault))
                 raise
-            suspects = self._sort_out(watcher, plan, launch)
+            suspects = self._sort_out(watcher, plan, wording)
             is_predictable = not (plan.addresses_rest_on_data or watcher.checker.has_equal_writes or runtime)
             budget = 2 * (outcome.result.metrics[TOTAL] or 0) + _SPARE_BUDGET
             again = options._replace(budget=budget, logs_bytes=False, host_grace=0)
@@ -92,21 +94,23 @@ class Inspector:
             known.checked[launch] = state
         return outcome
 
-    def _sort_out(self, watcher: Watcher, plan: Plan, launch: Launch) -> list[tuple[Hazard, Finding]]:
+    def _sort_out(self, watcher: Watcher, plan: Plan, wording: Wording) -> list[tuple[Hazard, Finding]]:
         """Logs the hazards that are bugs for sure, and gives those that may be harmless."""
-        code, wording = plan.dependences.code, Wording(plan, watcher.rules(plan), launch, self._memory)
-        hazards = [(one, in_kernel(wording.finding(one), code)) for one in watcher.hazards() if _is_real(one, plan)]
-        raced = {
+        code = plan.code
+        hazards = [
+            (one, in_kernel(wording.finding(one), code)) for one in watcher.hazards() if _is_real(one, plan, watcher)
+        ]
+        explained = {
             (Space(hazard.space), one.source or one.address)
             for hazard, found in hazards
             for one in found.participants
-            if hazard.kind == HazardKind.RACE
+            if hazard.kind in (HazardKind.RACE, HazardKind.PAST_ARRAY)
         }
         suspects = []
         for hazard, found in hazards:
             reader = found.participants[0]
-            if found.kind == "uninitialized" and (hazard.space, reader.source or reader.address) in raced:
-                continue  # it only came before the write
+            if found.kind == "uninitialized" and (hazard.space, reader.source or reader.address) in explained:
+                continue  # it only came before the write, or went astray
             if hazard.kind not in _MAY_BE_HARMLESS or code.changes_driver_state:
                 self.add(found, code.source_texts)
             elif not self._log.has(found):
@@ -128,12 +132,14 @@ class Inspector:
             self.add(firsts[sites], plan.dependences.code.source_texts)
 
 
-def _is_real(hazard: Hazard, plan: Plan) -> bool:
-    """A warp may exit before a barrier, and the compiler may make several copies of one."""
+def _is_real(hazard: Hazard, plan: Plan, watcher: Watcher) -> bool:
     flow, (first, second) = plan.dependences.flow, (party.site for party in hazard.parties)
-    if hazard.kind == HazardKind.EXITED_WARP:
+    if hazard.kind == HazardKind.PAST_ARRAY:  # a pointer may lie before the array that it is for
+        return bool(watcher.arrays[watcher.rules(plan).table[first].array - 1].is_touched)
+    if hazard.kind == HazardKind.EXITED_WARP:  # which it may do before a barrier
         return lies_beyond(flow, first, second)
     if hazard.kind != HazardKind.OTHER_BARRIER:
         return True
     one, other = flow.instructions[first], flow.instructions[second]
+    # The compiler may make several copies of one.
     return is_syncthreads(one) and is_syncthreads(other) and (not one.source or one.source != other.source)

@@ -7,6 +7,7 @@ from warpcount.checking import idioms
 from warpcount.checking.intervals import quiet_sites
 from warpcount.code.model import Instruction
 from warpcount.dataflow.dependence import Computed
+from warpcount.dataflow.slicing import Place
 from warpcount.engine.planning.plan import Plan
 from warpcount.errors import InputError
 from warpcount.ir.operations import Atomic, Load, Store
@@ -28,6 +29,7 @@ _DUTIES = {
 _BULK_COPIES = ("UBLKCP", "UBLKRED", "UTMALDG", "UTMASTG", "UTMAREDG")
 _ASYNC_COPIES = (*_BULK_COPIES, "LDGSTS", "STAS", "REDAS")
 _BY_WHOLE_WARP = (*_BULK_COPIES, "LDSM", "STSM", "UMEMSETS", "SYNCS", "USYNCS", "SYNCSU", "UGETNEXTWORKID")
+_BY_POINTER = ("LD", "ST", "ATOM", "RED")
 _ARRIVALS = ("SYNCS", "USYNCS", "SYNCSU", "ARRIVES", "UTCBAR")
 
 
@@ -68,6 +70,10 @@ class Rules:
         self._describe_uses()
         self.has_async_copies = any(self.table[site].is_async_copy for site in self.accesses)
 
+    def global_places(self, site: int) -> set[Place]:
+        places = (place for access in self.accesses[site] for place in self._plan.slicer.places_of(access))
+        return {place for place in places if place.space == Space.GLOBAL}
+
     def _describe_duty(self, rule: CheckRule, instruction: Instruction, duty: Duty) -> None:
         operands = [operand for operand in instruction.operands if not operand.lstrip("!U").startswith("P")]
         register = self._plan.code.mask_registers.get(instruction.address)
@@ -94,19 +100,23 @@ class Rules:
         opcode, modifiers = instruction.opcode, set(instruction.modifiers)
         effects = [access.value.op for access in self.accesses[site]]
         updates = [effect for effect in effects if isinstance(effect, Atomic)]
-        rule.slot, rule.is_async_copy, rule.exchanges = slot, opcode in _ASYNC_COPIES, "EXCH" in modifiers
+        rule.slot, rule.is_async_copy = slot, opcode in _ASYNC_COPIES
+        rule.overwrites = bool(modifiers & {"EXCH", "AND"})
         rule.is_collective = opcode in _BY_WHOLE_WARP or opcode.endswith("GMMA") or opcode.startswith("UTC")
         signals = any(effect.space == Space.MBARRIER for effect in updates)
         rule.arrives = signals or (bool(updates) and (opcode in _ARRIVALS or "ARRIVE" in modifiers))
         rule.completes_copies = rule.arrives and (rule.is_async_copy or opcode == "ARRIVES")
+        rule.releases = rule.arrives and not signals  # before sm_90, a wait is a loop of plain loads
         rule.polls = "PHASECHK" in modifiers
         if modifiers & {"STRONG", "MMIO"} or any(
             not rule.is_async_copy or one.space != Space.MBARRIER for one in updates
         ):
             rule.scope = Scope.BLOCK if {"CTA", "SM"} & modifiers else Scope.DEVICE
-        loads = (access for access in self.accesses[site] if isinstance(access.value.op, Load))
-        places = (place for load in loads for place in slicer.places_of(load) if place.space == Space.GLOBAL)
+        places = self.global_places(site)
         rule.reads_written_buffer = any(map(slicer.sources, places))
+        if len(places) == 1 and opcode.startswith(_BY_POINTER):
+            (buffer,) = (place.buffer for place in places)
+            rule.array = 0 if buffer is None else buffer + 1
 
     def _describe_uses(self) -> None:
         """What follows from the code around an access."""
@@ -118,7 +128,7 @@ class Rules:
         for site in idioms.write_backs(plan.dependences):
             table[site].writes_back = True
         for site in idioms.after_fences(plan.dependences.flow, self.accesses):
-            table[site].follows_fence = any(isinstance(one.value.op, Store | Atomic) for one in self.accesses[site])
+            table[site].releases |= any(isinstance(one.value.op, Store | Atomic) for one in self.accesses[site])
         for site in quiet_sites(plan.slicer, self.accesses):
             table[site].is_quiet = True
         # One thread's arrival speaks for the products of its whole warpgroup.

@@ -33,13 +33,7 @@ class _Side:
             watcher, plan = known
             rules, self.code = watcher.rules(plan), plan.dependences.code
             buffers = {None, *(number for number, each in enumerate(work.footprint.named) if each is part.taints)}
-            places = {
-                site: (place for one in some for place in plan.slicer.places_of(one))
-                for site, some in rules.accesses.items()
-            }
-            sites = [
-                site for site in places if any(p.space == Space.GLOBAL and p.buffer in buffers for p in places[site])
-            ]
+            sites = [site for site in rules.accesses if any(one.buffer in buffers for one in rules.global_places(site))]
             self.is_atomic = bool(sites) and all(rules.table[site].scope or rules.table[site].polls for site in sites)
             for site in sorted(sites, key=lambda site: (action_of(rules, site, Space.GLOBAL) == "reads") == writes)[:1]:
                 self.participant = participant(

@@ -1,19 +1,20 @@
 """The observer that has native/checks watch one kernel's launches."""
 
 import ctypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from warpcount.checking.rules import Rules, duty_of, is_shuffle
 from warpcount.code.model import KernelCode
 from warpcount.dataflow.dependence import Dependences
 from warpcount.engine.inputs.launch import Launch
+from warpcount.engine.inputs.memory import Array
 from warpcount.engine.planning.observers import Interest, Observer
 from warpcount.engine.planning.plan import Plan
 from warpcount.ir.spaces import Space
 from warpcount.isa.decoder import RegisterName
 from warpcount.native import library
-from warpcount.native.layout.checks import MAX_HAZARDS, Checker, Hazard
+from warpcount.native.layout.checks import MAX_HAZARDS, CheckedArray, Checker, Hazard
 
 _GRID_BARRIER = 4
 """Its offset in a cooperative launch's workspace."""
@@ -30,6 +31,8 @@ class Watcher(Observer):
         self.checker = Checker(hazards=ctypes.addressof(self._hazards), frame=_frame_of(code))
         self.checker.tracks_local = not code.uses_device_runtime  # whose calls write there unseen
         self.checker.digests_local = any("vprintf" in operand for one in code.instructions for operand in one.operands)
+        self.arrays = (CheckedArray * 0)()
+        """Of the last launch."""
         self._rows: Mapping[RegisterName, int] = {}
         self._rules: dict[Plan, Rules] = {}
 
@@ -53,13 +56,15 @@ class Watcher(Observer):
         return self._rules[plan]
 
     @contextmanager
-    def watching(self, plan: Plan, launch: Launch, keeps_originals: bool) -> Iterator[None]:
+    def watching(self, plan: Plan, launch: Launch, arrays: Sequence[Array], keeps_originals: bool) -> Iterator[None]:
         checker, rules = self.checker, self.rules(plan)
         checker.rules, checker.access_sites = ctypes.addressof(rules.table), ctypes.addressof(rules.access_sites)
         checker.global_shift, checker.shared_shift = plan.cell_shifts[Space.GLOBAL], plan.cell_shifts[Space.SHARED]
         checker.has_async_copies, checker.keeps_originals = rules.has_async_copies, keeps_originals
         checker.grid_barrier, checker.poison = launch.workspace + _GRID_BARRIER, 0
-        checker.has_equal_writes = False
+        ends = [array.allocation.address + array.part.bounds[1] if array.part.packed else 0 for array in arrays]
+        self.arrays = (CheckedArray * len(ends))(*map(CheckedArray, ends))
+        checker.arrays, checker.has_equal_writes = ctypes.addressof(self.arrays), False
         try:
             yield
         finally:

@@ -6,7 +6,7 @@ from warpcount.checking.rules import Rules
 from warpcount.code.model import Instruction, KernelCode
 from warpcount.engine.execute.faults import global_bytes
 from warpcount.engine.inputs.launch import Dimensions, Launch
-from warpcount.engine.inputs.memory import AddressSpace
+from warpcount.engine.inputs.memory import AddressSpace, Array
 from warpcount.engine.planning.plan import Plan
 from warpcount.errors import KernelFault
 from warpcount.ir.operations import Atomic, Store
@@ -101,8 +101,8 @@ def action_of(rules: Rules, site: int, space: Space) -> str:
 class Wording:
     """For one launch."""
 
-    def __init__(self, plan: Plan, rules: Rules, launch: Launch, memory: AddressSpace) -> None:
-        self._rules, self._launch, self._memory = rules, launch, memory
+    def __init__(self, plan: Plan, rules: Rules, launch: Launch, memory: AddressSpace, arrays: Sequence[Array]) -> None:
+        self._rules, self._launch, self._memory, self._arrays = rules, launch, memory, arrays
         self._instructions, arch = plan.dependences.code.instructions, plan.dependences.arch
         self._reserved = arch.reserved_shared * arch.reserved_shared_comes_first
 
@@ -114,7 +114,7 @@ class Wording:
             return self._misuse(hazard, kind)
         one = self._participant(hazard.parties[1], action_of(self._rules, hazard.parties[1].site, space))
         access = f"{one.actor} {one.action} {self._bytes(hazard)}"
-        if kind is HazardKind.OUTSIDE:
+        if kind in (HazardKind.OUTSIDE, HazardKind.PAST_ARRAY):
             return finding("bounds", "Access out of bounds", f"{access}.", _KEEP_INSIDE, one)
         title = f"Read of unwritten {space.name.lower()} memory"
         return finding("uninitialized", title, f"{access}, which nothing has written.", _WRITE_FIRST[space], one)
@@ -166,9 +166,13 @@ class Wording:
         return participant(action, actor, self._instructions[party.site], block, thread)
 
     def _bytes(self, hazard: Hazard) -> str:
+        size, number = plural(hazard.size, "byte"), self._rules.table[hazard.parties[1].site].array
+        if hazard.space == Space.GLOBAL and number and (array := self._arrays[number - 1]).part.packed:
+            start, end = array.part.bounds
+            offset = hazard.address - array.allocation.address - start
+            return f"{size} at offset {offset:,} of a tensor ({end - start:,} bytes, rounded up)"
         if hazard.space == Space.GLOBAL:
             return global_bytes(hazard.address, hazard.size, self._memory)
-        size = plural(hazard.size, "byte")
         if hazard.space == Space.LOCAL:
             return f"{size} of its local memory" + " before its first array" * (hazard.kind == HazardKind.OUTSIDE)
         rank, offset = divmod(hazard.address, 1 << RANK_SHIFT)

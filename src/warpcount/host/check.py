@@ -45,5 +45,5 @@ def check_program(
         faults=tuple(fault for fault in ran.faults if not log.explains(fault.message)),
         exit_status=ran.exit_status,
         stopped=ran.stopped.replace("nothing to count", "nothing to check"),
-        notes=(*ran.notes, *result.notes),
+        notes=(*(note.replace("The total", "The check") for note in ran.notes), *result.notes),
     )

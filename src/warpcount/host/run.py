@@ -71,9 +71,7 @@ def run_program(
             server.serve()
             status, stopped = _ending(processes, server.refusal)
             missed = _missed(processes)
-            doubts = [*server.doubts, *missed]
-            for doubt in missed if counting and counting.findings else ():
-                ledger.note(doubt.reason.replace("The total", "The check"))
+            doubts = missed if counting and counting.findings else [*server.doubts, *missed]
             if not server.processes and not stopped:
                 status, stopped = _why_untouched(name, processes, status)
                 stopped = " ".join([stopped, *(doubt.reason for doubt in doubts)])

@@ -114,6 +114,10 @@ class LoadedKernel:
     def plan(self, launch: Launch, options: Options) -> Plan:
         return self._choose(launch, options)[0].plan
 
+    def arrays(self, launch: Launch, options: Options) -> list[Array]:
+        """Those that the launch has pointers to, by their numbers in its plan."""
+        return self._choose(launch, options)[1]
+
     def prospect(self, launch: Launch, options: Options) -> Prospect:
         variant, named = self._choose(launch, options)
         plan, reach = variant.plan, variant.reach

@@ -65,6 +65,26 @@ INLINE Stamp stamp_in(const Spot *spot, int plane, uint32_t cell) {
 #define FOR_SPOT_CELLS(cell, spot, size) \
   for (uint32_t cell = (spot)->offset >> (spot)->shift; cell << (spot)->shift < (spot)->offset + (size); ++cell)
 
+INLINE bool is_one_place(const Visit *visit, uint32_t lanes) {
+  const Worker *worker = visit->actor.worker;
+  return address_in(worker, lowest_bit(lanes), visit->given_space) ==
+         address_in(worker, 31 - __builtin_clz(lanes), visit->given_space);
+}
+
+// Where an array is only part of its allocation, the runtime does not see an access run past its end.
+static void keep_to_array(const Visit *visit, uint32_t lanes) {
+  if (!visit->rule->array || !is_wide(visit->given_space)) return;
+  CheckedArray *array = &visit->actor.checker->arrays[visit->rule->array - 1];
+  Window *window = &visit->op->window;
+  FOR_BITS(lane, array->end ? lanes : 0) {
+    Spot spot = {SPACE_GLOBAL, .address = address_in(visit->actor.worker, lane, SPACE_GLOBAL)};
+    spot.own = stamp_of(&visit->actor, visit->rule, visit->rule->is_collective ? WHOLE_WARP : lane);
+    if (spot.address >= array->end) report_access(visit, &spot, HAZARD_KIND_PAST_ARRAY, NULL);
+    else array->is_touched = true;
+  }
+  if (array->end) window->span = MIN(window->span, array->end - MIN(window->start, array->end));
+}
+
 // Races.
 
 static uint32_t serial_of(const Actor *actor, Stamp stamp) {
@@ -97,7 +117,8 @@ static bool is_meant_to_meet(const Visit *visit, const Spot *spot, Stamp stamp) 
   const CheckRule *own = visit->rule, *other = rule_of(visit, stamp);
   uint32_t scope = MIN(own->scope, other->scope), warps = actor->worker->geometry.block_warps;
   if (own->polls || other->polls || scope == SCOPE_DEVICE) return true;
-  if (spot->space == SPACE_SHARED) return scope || own->follows_fence || other->follows_fence;
+  if (visit->given_space == SPACE_MBARRIER && own->arrives && other->arrives) return true;
+  if (spot->space == SPACE_SHARED) return scope || own->releases || other->releases;
   return scope && serial_of(actor, stamp) == actor->cluster->serial && agent_of(stamp) / warps == actor->agent / warps;
 }
 
@@ -127,8 +148,9 @@ INLINE void record_read(const Visit *visit, const Spot *spot, uint32_t cell) {
 INLINE void check_read(const Visit *visit, const Spot *spot) {
   FOR_SPOT_CELLS(cell, spot, visit->size) {
     Stamp writer = stamp_in(spot, WRITER, cell);
-    if (writer >= spot->oldest && spot->space == SPACE_SHARED && rule_of(visit, writer)->follows_fence)
-      acquire_at(&visit->actor, spot->space, spot->address, false);
+    const CheckRule *rule = writer >= spot->oldest && spot->space == SPACE_SHARED ? rule_of(visit, writer) : NULL;
+    if (rule && rule->releases)
+      acquire_at(&visit->actor, spot->space, spot->address & (rule->arrives ? -8 : -1), rule->arrives);
     if (races_with(visit, spot, writer)) report_race(visit, spot, writer);
     if (!visit->rule->ends_unseen) record_read(visit, spot, cell);
   }
@@ -140,19 +162,24 @@ INLINE bool is_polled(const Visit *visit, const Spot *spot, uint32_t cell) {
   return reader >= spot->oldest && rule_of(visit, reader)->polls;
 }
 
-// Writes that store one value do not race with each other. If they are one warp's, each of its lanes may read that.
+// A write that repeats another thread's races neither with it nor with the reads since. If the two
+// are one warp's, each of its lanes may read that.
 INLINE void check_write(const Visit *visit, const Spot *spot, bool is_same_value) {
   Stamp *writers = plane_of(visit, spot, WRITER), *rivals;
   FOR_SPOT_CELLS(cell, spot, writers ? visit->size : 0) {
     Stamp last = writers[cell];
     writers[cell] = spot->own;
-    for (int plane = READER; plane < PLANES; ++plane)
-      if (races_with(visit, spot, stamp_in(spot, plane, cell))) report_race(visit, spot, spot->planes[plane][cell]);
-    if (last < spot->oldest) continue;
-    if (races_with(visit, spot, last) && !is_polled(visit, spot, cell)) {
-      if (is_same_value) visit->actor.checker->has_equal_writes = true;
-      else report_race(visit, spot, last);
+    bool is_contested = races_with(visit, spot, last) && !is_polled(visit, spot, cell);
+    if (is_contested && is_same_value) visit->actor.checker->has_equal_writes = true;
+    else if (is_contested) report_race(visit, spot, last);
+    bool is_repeat = is_same_value && (is_contested || !((last ^ spot->own) & ~LANE_FIELD));
+    for (int plane = READER; plane < PLANES && !is_repeat; ++plane) {
+      Stamp reader = stamp_in(spot, plane, cell);
+      if (races_with(visit, spot, reader) &&
+          !is_read_signalled(&visit->actor, reader, serial_of(&visit->actor, reader)))
+        report_race(visit, spot, reader);
     }
+    if (last < spot->oldest) continue;
     if (is_same_value && lane_of(spot->own) < LANES && lane_of(last) != lane_of(spot->own))
       writers[cell] += (Stamp)(WHOLE_WARP - lane_of(spot->own)) << LANE_SHIFT;
     // Other threads' atomics must come after a plain write too.
@@ -267,9 +294,11 @@ void watch_load(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_t
   if (worker->status || !lanes || space == SPACE_CONSTANT) return;
   Visit visit = visit_of(worker, op, space, size);
   bool is_stamped = space == SPACE_SHARED ? !visit.rule->is_quiet : visit.rule->reads_written_buffer;
-  uint32_t left = is_stamped ? stamp_runs(&visit.actor, visit.rule, lanes, space, size, false) : lanes;
+  bool may_be_flag = visit.actor.cluster->has_released && is_one_place(&visit, lanes);
+  uint32_t left = is_stamped && !may_be_flag ? stamp_runs(&visit.actor, visit.rule, lanes, space, size, false) : lanes;
   if (left) watch_loaded_lanes(&visit, left);
   else op->window.span = 0;
+  keep_to_array(&visit, lanes);
 }
 
 // Stores and atomics.
@@ -306,6 +335,7 @@ static void watch_stored_lanes(const Visit *visit, uint32_t lanes, uint32_t chos
       continue;
     }
     check_write(visit, &spot, stores_same_value(visit, &spot, hosts, lanes & ~(1u << lane)));
+    if (visit->rule->scope && spot.space == SPACE_GLOBAL) signal_at(&visit->actor, spot.address);
     if (may_be_flag) release_at(&visit->actor, visit->rule, spot.space, spot.address, true);
   }
 }
@@ -315,10 +345,9 @@ bool watch_store(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32_
   op->window.span = 0;  // a load's window may be read-only
   if (worker->status || !lanes) return !worker->status;
   Visit visit = visit_of(worker, op, space, size);
-  bool is_one_place =
-      address_in(worker, lowest_bit(lanes), space) == address_in(worker, 31 - __builtin_clz(lanes), space);
+  keep_to_array(&visit, lanes);
   bool may_be_flag =
-      visit.actor.cluster->has_released && (is_one_place || visit.rule->scope || visit.rule->follows_fence);
+      visit.actor.cluster->has_released && (is_one_place(&visit, lanes) || visit.rule->scope || visit.rule->releases);
   uint32_t left = may_be_flag ? lanes : stamp_runs(&visit.actor, visit.rule, lanes, space, size, true);
   if (left) watch_stored_lanes(&visit, lanes, left, may_be_flag);
   if (space != SPACE_LOCAL) visit.actor.warp->last_store = op->site;
@@ -330,13 +359,15 @@ void watch_atomic(Worker *worker, Op *op, uint32_t lanes, uint32_t space, uint32
   const Row *old = worker->scratch.arguments + DATA_ROW, *new = old + words_in(size);
   Visit visit = visit_of(worker, op, space, size);
   Spot spot = {0};
+  keep_to_array(&visit, lanes);
   FOR_BITS(lane, lanes) {
     if (!find_spot(&visit, lane, true, &spot)) continue;
-    if (!visit.rule->exchanges && count_bits(unwritten_words(&visit, &spot)) == words_in(size))
+    if (!visit.rule->overwrites && count_bits(unwritten_words(&visit, &spot)) == words_in(size))
       report_access(&visit, &spot, HAZARD_KIND_UNWRITTEN_UPDATE, NULL);
     if (spot.space == SPACE_GLOBAL) note_global_writes(&visit.actor, spot.page, spot.address, 1u << lane, size, new);
     if (!visit.rule->arrives) acquire_at(&visit.actor, spot.space, spot.address, false);
     check_write(&visit, &spot, false);
+    if (visit.rule->overwrites && spot.space == SPACE_GLOBAL) signal_at(&visit.actor, spot.address);
     uint32_t top = words_in(size) - 1;
     release_at(&visit.actor, visit.rule, spot.space, spot.address, (old[top][lane] ^ new[top][lane]) >> 31);
     visit.actor.warp->last_store = op->site;

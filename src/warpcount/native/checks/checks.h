@@ -11,6 +11,7 @@
 // From the top: the time, the warp's number in its cluster, the lane, and the instruction's slot.
 typedef uint64_t Stamp;
 enum { LANE_SHIFT = 16, AGENT_SHIFT = 22, TIME_SHIFT = 32 };
+#define LANE_FIELD ((Stamp)(1 << AGENT_SHIFT) - (1 << LANE_SHIFT))
 enum { PAGE_BYTES = 4096, RECENT_PAGES = 1024, NEAR_CHANNELS = 256, FAR_CHANNELS = 1 << 14, KEPT_RELEASES = 3 };
 
 // What a cell remembers: its last write, its last read, and one earlier access that nothing orders before that read.
@@ -47,6 +48,7 @@ typedef struct {
   uint32_t serial, start;
   uint32_t agents, width;  // a clock has a time for each warp, one for each warp's copies, and one for other clusters
   uint32_t block_count;
+  uint32_t last_heard;  // the latest signal that any of its threads has read
   bool has_released, has_fenced_device;
   uint32_t *fenced, *fenced_device;  // clocks of the accesses that some fence has followed
   uint32_t *barriers;                // for each block, a clock for each barrier and one for the warps that have exited
@@ -60,6 +62,7 @@ typedef struct {
 typedef struct {
   uint32_t origin[3], release_count;
   uint32_t *releases;
+  uint32_t first_signal, last_signal;  // when it stored to a flag, fenced or not
 } History;
 
 // From this time on, that cluster ran.
@@ -78,6 +81,7 @@ typedef struct Shadow {
   } seats, histories, stints, pages;
   Page *recent[RECENT_PAGES];
   uint32_t far_channels[FAR_CHANNELS];  // the time of the last release through each
+  uint32_t signals[FAR_CHANNELS];       // and of the last store to a flag
   uint16_t hazard_slots[4 * MAX_HAZARDS];
 } Shadow;
 
@@ -93,7 +97,7 @@ typedef struct {
 
 INLINE uint32_t time_of(Stamp stamp) { return stamp >> TIME_SHIFT; }
 INLINE uint32_t agent_of(Stamp stamp) { return (uint32_t)stamp >> AGENT_SHIFT; }
-INLINE uint32_t lane_of(Stamp stamp) { return stamp >> LANE_SHIFT & ((1 << (AGENT_SHIFT - LANE_SHIFT)) - 1); }
+INLINE uint32_t lane_of(Stamp stamp) { return (stamp & LANE_FIELD) >> LANE_SHIFT; }
 INLINE uint32_t site_of(const Checker *checker, Stamp stamp) { return checker->access_sites[(uint16_t)stamp]; }
 INLINE Stamp stamp_of(const Actor *actor, const CheckRule *rule, uint32_t lane) {
   return (Stamp)actor->shadow->now << TIME_SHIFT | actor->agent << AGENT_SHIFT | lane << LANE_SHIFT | rule->slot;
@@ -124,6 +128,8 @@ void report_own_hazard(const Actor *actor, uint32_t kind, uint32_t site, uint32_
 
 // ordering.c
 bool precedes_from_afar(const Actor *actor, Stamp stamp, uint32_t serial);
+bool is_read_signalled(const Actor *actor, Stamp stamp, uint32_t serial);
+void signal_at(const Actor *actor, uint64_t address);
 void join_lanes(const Actor *actor, uint32_t lanes);
 void pass_fence(const Actor *actor, bool is_for_device);
 void acquire_at(const Actor *actor, uint32_t space, uint64_t address, bool is_mbarrier);

@@ -163,8 +163,19 @@ INLINE uint32_t channel_at(uint32_t space, uint64_t address) {
   return (address / 4 + (space == SPACE_GLOBAL ? NEAR_CHANNELS / 2 : (address >> RANK_SHIFT) * 67)) % NEAR_CHANNELS;
 }
 
-INLINE uint32_t *far_channel_at(const Actor *actor, uint64_t address) {
-  return &actor->shadow->far_channels[(hashed(address / 4) >> 32) % FAR_CHANNELS];
+INLINE uint32_t far_channel_at(uint64_t address) { return (hashed(address / 4) >> 32) % FAR_CHANNELS; }
+
+// A read needs no fence before a flag, since its value has arrived. A look-back that works in place relies on that.
+void signal_at(const Actor *actor, uint64_t address) {
+  History *history = history_of(actor, actor->cluster->serial);
+  actor->shadow->signals[far_channel_at(address)] = history->last_signal = tick(actor);
+  history->first_signal = history->first_signal ?: history->last_signal;
+}
+
+bool is_read_signalled(const Actor *actor, Stamp stamp, uint32_t serial) {
+  const History *history = history_of(actor, serial);
+  return serial != actor->cluster->serial && time_of(stamp) < history->last_signal &&
+         history->first_signal <= actor->cluster->last_heard;
 }
 
 // An mbarrier, and the grid's barrier, pass on what they have gathered only as a phase ends.
@@ -183,7 +194,8 @@ void release_at(const Actor *actor, const CheckRule *rule, uint32_t space, uint6
   channel[last] = MAX(channel[last], actor->warp->clock[last]);
   if (space != SPACE_GLOBAL || !cluster->has_fenced_device) return;
   record_release(actor);
-  if (ends_phase || address != actor->checker->grid_barrier) *far_channel_at(actor, address) = actor->shadow->now;
+  if (ends_phase || address != actor->checker->grid_barrier)
+    actor->shadow->far_channels[far_channel_at(address)] = actor->shadow->now;
 }
 
 void acquire_at(const Actor *actor, uint32_t space, uint64_t address, bool is_mbarrier) {
@@ -191,5 +203,7 @@ void acquire_at(const Actor *actor, uint32_t space, uint64_t address, bool is_mb
   uint32_t *clock = actor->warp->clock, last = cluster->width - 1;
   if (cluster->has_released)
     merge_clocks(cluster, clock, channel_clock(cluster, channel_at(space, address)) + is_mbarrier * cluster->width);
-  if (space == SPACE_GLOBAL) clock[last] = MAX(clock[last], *far_channel_at(actor, address));
+  if (space != SPACE_GLOBAL) return;
+  clock[last] = MAX(clock[last], actor->shadow->far_channels[far_channel_at(address)]);
+  actor->cluster->last_heard = MAX(cluster->last_heard, actor->shadow->signals[far_channel_at(address)]);
 }

@@ -108,7 +108,7 @@ void watch_cluster(Worker *worker) {
   for (int axis = 0; axis < 3; ++axis)
     ((History *)shadow->histories.items)[cluster->serial].origin[axis] = worker->cluster.blocks->index[axis];
   begin_stint(worker, cluster);
-  cluster->start = shadow->now;
+  cluster->start = shadow->now, cluster->last_heard = 0;
   for (WatchedBlock *block = cluster->blocks; block < cluster->blocks + cluster->block_count; ++block)
     block->written = block->written_end = 0;
   for (WatchedWarp *warp = cluster->warps; warp < cluster->warps + cluster->agents; ++warp) {

@@ -53,16 +53,17 @@ class CheckRule(Structure):
     duty: U8
     scope: U8
     slot: U32  # its number among those that access memory
+    array: U32  # the number, from 1, of the only array in global memory that it can reach, or 0
     mask: CheckedOperand
     operands: Annotated[Array, CheckedOperand * 2]
     result_row: S32
     polls: Flag
-    follows_fence: Flag  # it is the write of a release
+    releases: Flag  # it is a write that plain loads of shared memory may wait for
     arrives: Flag  # at an mbarrier
     completes_copies: Flag  # it does so once the warp's asynchronous copies are done
     is_async_copy: Flag
     is_collective: Flag  # its lanes do not stand for threads
-    exchanges: Flag
+    overwrites: Flag  # it is an atomic that can serve to initialise
     writes_back: Flag  # it may store what its thread has just loaded from there
     ends_unseen: Flag  # nothing shows when its reads are over
     reads_written_buffer: Flag  # one that the launch may write
@@ -70,19 +71,26 @@ class CheckRule(Structure):
     is_poisoned: Flag  # it gets `Checker.poison` for whatever is undefined
 
 
+@record
+class CheckedArray(Structure):
+    end: U64  # its address, or 0 if the array is a whole allocation
+    is_touched: Flag
+
+
 class HazardKind(IntEnum):
     RACE = 0
     OUTSIDE = 1
-    UNWRITTEN_READ = 2
-    UNWRITTEN_UPDATE = 3
-    ABSENT_LANE = 4
+    PAST_ARRAY = 2
+    UNWRITTEN_READ = 3
+    UNWRITTEN_UPDATE = 4
+    ABSENT_LANE = 5
     """A shuffle reads from one."""
-    NOT_IN_MASK = 5
-    SPLIT_WARP = 6
+    NOT_IN_MASK = 6
+    SPLIT_WARP = 7
     """At a block's barrier."""
-    OTHER_BARRIER = 7
-    OTHER_COUNT = 8
-    EXITED_WARP = 9
+    OTHER_BARRIER = 8
+    OTHER_COUNT = 9
+    EXITED_WARP = 10
     """A barrier has opened without it. The second party is its last store."""
 
 
@@ -120,6 +128,7 @@ class Hazard(Structure):
 class Checker(Structure):
     rules: Annotated[int, Pointer("const CheckRule")]  # by instruction
     access_sites: Annotated[int, Pointer("const uint32_t")]  # by slot
+    arrays: Annotated[int, Pointer("CheckedArray")]  # those that the launch has pointers to
     state: Annotated[int, Pointer("struct Shadow")]
     global_shift: U8  # a cell has 1 << this many bytes
     shared_shift: U8
