@@ -63,6 +63,6 @@ int main(int, char **argv) {
     if (name == "histogram") histogram<<<COUNT / 4096 - i, 256>>>(a, (int *)b);
   }
   if (name == "multiply") multiply<<<dim3(64, 64), dim3(16, 16)>>>(a, b, c, 1024);
-  for (int time = 0; name == "steps" && time < 5000; ++time) step<<<4, 256>>>(a, time);
+  for (int time = 0; name == "steps" && time < 20000; ++time) step<<<4, 256>>>(a, time);
   for (float *buffer : {a, b, c}) cudaFree(buffer);
 }

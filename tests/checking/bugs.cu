@@ -1,8 +1,11 @@
 // With no argument it is correct. With one, the lines that end in that word and `!` have a bug.
 #include <cassert>
 #include <cstring>
+#include <initializer_list>
 
 __global__ void add_shifted(int *values, int shift) { values[threadIdx.x] += values[threadIdx.x + shift]; }  // late!
+__constant__ int stride;
+__global__ void spread(int *values) { values[threadIdx.x * stride] = threadIdx.x; }  // constant!
 __global__ void fill(int *values) { values[threadIdx.x] = threadIdx.x; }                                      // early!
 __global__ void tally(int *total) { atomicAdd(total, 1); }
 __global__ void demand(int *values) { assert(values[1] == 0); }
@@ -30,6 +33,11 @@ int main(int count, char **words) {
   cudaFree(visible);
 
   for (int round = 0; round < 200; round++) add_shifted<<<1, 64>>>(values, round == 190 && has("late") ? 32 : 64);
+
+  for (int step : {1, 1, int(!has("constant"))}) {
+    cudaMemcpyToSymbol(stride, &step, sizeof step);
+    spread<<<1, 32>>>(values);
+  }
 
   cudaStreamCreate(&first), cudaStreamCreate(&second);
   tally<<<1, 32, 0, first>>>(values);

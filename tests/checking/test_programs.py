@@ -13,6 +13,7 @@ BUGS = {
     "half": "Read of unwritten global memory",
     "host": "Race with the host",
     "late": "Race in global memory, between warps",
+    "constant": "Race in global memory, within a warp",
     "early": "Race between streams",
     "leak": "Leak",
 }
@@ -44,7 +45,7 @@ def test_each_bug_is_found_once_however_often_its_kernel_ran(reports):
     assert [(one["title"], one["source"][0]["line"]) for one in result["suppressed"]] == [
         (BUGS["host"], *lines_of("host"))
     ]
-    assert (result["launches"], result["findings"][1]["launch"]) == (206, 192)
+    assert (result["launches"], result["findings"][1]["launch"]) == (209, 192)
 
 
 def test_every_format_has_every_finding(reports):
@@ -52,16 +53,16 @@ def test_every_format_has_every_finding(reports):
     assert [row["title"] for row in csv.DictReader(reports("csv").splitlines())] == titles
     assert all(title in reports(suffix) for title in titles for suffix in ("txt", "md"))
     (run,) = json.loads(reports("sarif"))["runs"]
-    assert [one["ruleId"] for one in run["results"]] == ["uninitialized", "race", "race", "leak", "race"]
-    assert ["suppressions" in one for one in run["results"]] == [False] * 4 + [True]
-    places = [location["physicalLocation"] for location in run["results"][2]["relatedLocations"]]
+    assert [one["ruleId"] for one in run["results"]] == ["uninitialized", "race", "race", "race", "leak", "race"]
+    assert ["suppressions" in one for one in run["results"]] == [False] * 5 + [True]
+    places = [location["physicalLocation"] for location in run["results"][3]["relatedLocations"]]
     assert {(place["artifactLocation"]["uri"], place["region"]["startLine"]) for place in places} == {
         ("bugs.cu", line) for line in lines_of("early")
     }
 
 
 def test_a_correct_program_has_no_finding_and_keeps_its_status():
-    assert "Found nothing in 206 launches" in check("--", "fail", status=7).stderr
+    assert "Found nothing in 209 launches" in check("--", "fail", status=7).stderr
 
 
 @pytest.mark.thorough

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from warpcount.certainty.footprints import Reach
-from warpcount.certainty.ranges import ByteTaints
 from warpcount.checking.intervals import is_syncthreads, lies_beyond
 from warpcount.checking.log import FindingLog, in_kernel
 from warpcount.checking.relevance import those_that_matter
+from warpcount.checking.repeats import CheckedLaunches
 from warpcount.checking.watcher import Watcher
 from warpcount.checking.wording import Wording, of_fault
 from warpcount.engine.execute.syscalls import DeviceRuntime
@@ -26,16 +26,16 @@ from warpcount.results.check import Finding
 from warpcount.results.launch import TOTAL
 
 _MAY_BE_HARMLESS = (HazardKind.UNWRITTEN_READ, HazardKind.ABSENT_LANE)
-_MOST_REMEMBERED = 4096
 _SPARE_BUDGET = 1_000_000
 """Warp instructions, beyond twice those of the launch, before a poisoned run counts as endless."""
+
+_Repeater = Callable[[bytes], Outcome | None]
 
 
 @dataclass
 class _Kernel:
     watcher: Watcher
-    checked: dict[Launch, tuple[int, int]] = field(default_factory=dict)
-    """Launches that could show nothing new, while memory is in that state."""
+    checked: CheckedLaunches
     judged: set[Hashable] = field(default_factory=set)
     """How often each instruction read undefined values, in the launches that were run again for that."""
 
@@ -51,11 +51,13 @@ class Inspector:
     def launch(self, kernel: LoadedKernel, launch: Launch, options: Options, runtime: DeviceRuntime | None) -> Outcome:
         """As `Options.inspect`."""
         if kernel not in self._kernels:
-            self._kernels[kernel] = _Kernel(Watcher(kernel.dependences))
+            watcher = Watcher(kernel.dependences)
+            plan = kernel.plan(launch, options._replace(observer=watcher))
+            self._kernels[kernel] = _Kernel(watcher, CheckedLaunches(self._memory, plan))
         known = self._kernels[kernel]
         self._log.launches += 1
         watched = options._replace(observer=known.watcher, threads=1, forgives_stray_reads=True)
-        if known.checked.get(launch) == self._state():
+        if known.checked.has(launch, launch.parameters):
             outcome = kernel.launch(launch, options, runtime)
         else:
             outcome = self._launch_watched(kernel, launch, watched, runtime)
@@ -63,17 +65,25 @@ class Inspector:
             self.plans[outcome.footprint.reach] = known.watcher, kernel.plan(launch, watched)
         return outcome
 
+    def only_if_checked(self, kernel: LoadedKernel, launch: Launch, repeat: _Repeater) -> _Repeater:
+        """Lets a quick way to run such a launch take only those arguments that need no check."""
+
+        def repeat_checked(parameters: bytes) -> Outcome | None:
+            outcome = repeat(parameters) if known and known.checked.has(launch, parameters) else None
+            self._log.launches += outcome is not None
+            return outcome
+
+        known = self._kernels.get(kernel)
+        return repeat_checked
+
     def add(self, finding: Finding, *texts: Mapping[str, Sequence[str]]) -> None:
         self._log.add(self._located(finding), *texts)
-
-    def _state(self) -> tuple[int, int]:
-        return self._memory.revision, ByteTaints.changes
 
     def _launch_watched(
         self, kernel: LoadedKernel, launch: Launch, options: Options, runtime: DeviceRuntime | None
     ) -> Outcome:
-        known, plan, state = self._kernels[kernel], kernel.plan(launch, options), self._state()
-        watcher, code = known.watcher, plan.dependences.code
+        known, plan = self._kernels[kernel], kernel.plan(launch, options)
+        watcher, code, state = known.watcher, plan.code, known.checked.state()
         arrays = kernel.arrays(launch, options)
         wording = Wording(plan, watcher.rules(plan), launch, self._memory, arrays)
         with watcher.watching(plan, launch, arrays, options.keeps_memory and not code.changes_driver_state):
@@ -86,12 +96,11 @@ class Inspector:
                     self._log.explained_faults.add(str(fault))
                 raise
             suspects = self._sort_out(watcher, plan, wording)
-            is_predictable = not (plan.addresses_rest_on_data or watcher.checker.has_equal_writes or runtime)
+            if not (suspects or watcher.checker.has_equal_writes or runtime):  # those rest on values
+                known.checked.add(launch, state)
             budget = 2 * (outcome.result.metrics[TOTAL] or 0) + _SPARE_BUDGET
             again = options._replace(budget=budget, logs_bytes=False, host_grace=0)
             self._judge(known, plan, suspects, lambda: kernel.observe(launch, again, None))
-        if is_predictable and len(known.checked) < _MOST_REMEMBERED:
-            known.checked[launch] = state
         return outcome
 
     def _sort_out(self, watcher: Watcher, plan: Plan, wording: Wording) -> list[tuple[Hazard, Finding]]:

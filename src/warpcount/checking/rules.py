@@ -10,7 +10,7 @@ from warpcount.dataflow.dependence import Computed
 from warpcount.dataflow.slicing import Place
 from warpcount.engine.planning.plan import Plan
 from warpcount.errors import InputError
-from warpcount.ir.operations import Atomic, Load, Store
+from warpcount.ir.operations import Atomic, Store
 from warpcount.ir.spaces import Space
 from warpcount.isa.decoder import RegisterName
 from warpcount.isa.syntax import is_register, parse_operand

@@ -59,10 +59,12 @@ class LaunchQueue:
 
     def _find_repeater(self, session: Session, index: int) -> Repeater | None:
         stub, launch, stream = self._tickets[index]
-        # The options of a launch that counts memory, or is checked, are its own.
-        if not self._options or stream is not session.context.serving or session.counting.memory or session.checks:
+        # The options of a launch that counts memory are its own.
+        if not self._options or stream is not session.context.serving or session.counting.memory:
             return None
-        if repeat := launches.repeater(session.context, stub.function, launch, self._options):
+        if repeat := launches.repeater(session.context, stub.function, launch, self._options._replace(inspect=None)):
+            if session.checks:
+                repeat = session.checks.inspector.only_if_checked(stub.function.load(), launch, repeat)
             self._repeaters[index] = repeat
         return repeat
 
