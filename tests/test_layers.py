@@ -58,6 +58,7 @@ FLOORS = {
         "ledger",
         "executable",
         "registry",
+        "callers",
         "leaks",
         "checks",
         "session",

@@ -27,6 +27,8 @@ int main(int count, char **words) {
   cudaMemset(others, 0, (has("half") ? 64 : 128) * sizeof(int));
   sum<<<1, 64>>>(others, values);
 
+  cudaMemcpy(values, others, (128 + bool(has("copy"))) * sizeof(int), cudaMemcpyDefault);  // copy!
+
   publish<<<1, 64>>>(visible);
   if (!has("host")) cudaDeviceSynchronize();
   int seen = visible[0];
@@ -47,6 +49,7 @@ int main(int count, char **words) {
   twice<<<1, 64, 0, second>>>(values + 64 * !has("early"), others);
   if (has("assert")) demand<<<1, 1>>>(values);
   cudaFree(values);
+  if (has("stale") && !cudaMalloc(&visible, 128 * sizeof(int))) fill<<<1, 1>>>(values);
   if (!has("leak")) cudaFree(others);
   return has("fail") ? 7 : seen - 1;
 }

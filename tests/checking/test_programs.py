@@ -11,6 +11,7 @@ HERE = Path(__file__).parent
 LINES = (HERE / "bugs.cu").read_text().splitlines()
 BUGS = {
     "half": "Read of unwritten global memory",
+    "copy": "Copy out of bounds",
     "host": "Race with the host",
     "late": "Race in global memory, between warps",
     "constant": "Race in global memory, within a warp",
@@ -45,7 +46,7 @@ def test_each_bug_is_found_once_however_often_its_kernel_ran(reports):
     assert [(one["title"], one["source"][0]["line"]) for one in result["suppressed"]] == [
         (BUGS["host"], *lines_of("host"))
     ]
-    assert (result["launches"], result["findings"][1]["launch"]) == (209, 192)
+    assert (result["launches"], result["findings"][2]["launch"]) == (209, 192)
 
 
 def test_every_format_has_every_finding(reports):
@@ -53,9 +54,17 @@ def test_every_format_has_every_finding(reports):
     assert [row["title"] for row in csv.DictReader(reports("csv").splitlines())] == titles
     assert all(title in reports(suffix) for title in titles for suffix in ("txt", "md"))
     (run,) = json.loads(reports("sarif"))["runs"]
-    assert [one["ruleId"] for one in run["results"]] == ["uninitialized", "race", "race", "race", "leak", "race"]
-    assert ["suppressions" in one for one in run["results"]] == [False] * 5 + [True]
-    places = [location["physicalLocation"] for location in run["results"][3]["relatedLocations"]]
+    assert [one["ruleId"] for one in run["results"]] == [
+        "uninitialized",
+        "bounds",
+        "race",
+        "race",
+        "race",
+        "leak",
+        "race",
+    ]
+    assert ["suppressions" in one for one in run["results"]] == [False] * 6 + [True]
+    places = [location["physicalLocation"] for location in run["results"][4]["relatedLocations"]]
     assert {(place["artifactLocation"]["uri"], place["region"]["startLine"]) for place in places} == {
         ("bugs.cu", line) for line in lines_of("early")
     }
@@ -69,6 +78,11 @@ def test_a_correct_program_has_no_finding_and_keeps_its_status():
 def test_a_failed_assertion_is_a_fault_and_leaves_no_leaks():
     result = json.loads(check("--json", "--", "assert", status=1).stderr.splitlines()[-1])
     assert (result["findings"], [fault["error"] for fault in result["faults"]]) == ([], ["cudaErrorAssert"])
+
+
+@pytest.mark.thorough
+def test_a_freed_buffer_is_not_taken_for_the_next():
+    assert "of cudaMalloc #1, which has been freed" in " ".join(check("--", "stale", status=1).stderr.split())
 
 
 @pytest.mark.thorough

@@ -86,12 +86,12 @@ class Inspector:
         watcher, code, state = known.watcher, plan.code, known.checked.state()
         arrays = kernel.arrays(launch, options)
         wording = Wording(plan, watcher.rules(plan), launch, self._memory, arrays)
-        with watcher.watching(plan, launch, arrays, options.keeps_memory and not code.changes_driver_state):
+        with watcher.watching(plan, launch, arrays, options.keeps_memory):
             try:
                 outcome = kernel.launch(launch, options, runtime)
             except KernelFault as fault:
                 self._sort_out(watcher, plan, wording)
-                if found := of_fault(code, fault):
+                if found := of_fault(code, watcher.rules(plan), fault):
                     self.add(in_kernel(found, code), code.source_texts)
                     self._log.explained_faults.add(str(fault))
                 raise
@@ -100,7 +100,11 @@ class Inspector:
                 known.checked.add(launch, state)
             budget = 2 * (outcome.result.metrics[TOTAL] or 0) + _SPARE_BUDGET
             again = options._replace(budget=budget, logs_bytes=False, host_grace=0)
-            self._judge(known, plan, suspects, lambda: kernel.observe(launch, again, None))
+            if runtime or any(calls.function != "printf" for calls in outcome.result.driver_calls):
+                for _, found in suspects:  # what it has allocated or launched cannot be undone
+                    self.add(found, code.source_texts)
+            else:
+                self._judge(known, plan, suspects, lambda: kernel.observe(launch, again, None))
         return outcome
 
     def _sort_out(self, watcher: Watcher, plan: Plan, wording: Wording) -> list[tuple[Hazard, Finding]]:
@@ -120,7 +124,7 @@ class Inspector:
             reader = found.participants[0]
             if found.kind == "uninitialized" and (hazard.space, reader.source or reader.address) in explained:
                 continue  # it only came before the write, or went astray
-            if hazard.kind not in _MAY_BE_HARMLESS or code.changes_driver_state:
+            if hazard.kind not in _MAY_BE_HARMLESS:
                 self.add(found, code.source_texts)
             elif not self._log.has(found):
                 suspects.append((hazard, found))

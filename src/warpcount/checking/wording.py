@@ -71,7 +71,7 @@ def participant(
     )
 
 
-def of_fault(code: KernelCode, fault: KernelFault) -> Finding | None:
+def of_fault(code: KernelCode, rules: Rules, fault: KernelFault) -> Finding | None:
     """None for those of no kind that is checked for, such as a failed assertion."""
     is_absent_block = str(fault).startswith("Absent block")
     if fault.culprit is None or not (fault.kind in _FAULTS or is_absent_block):
@@ -79,7 +79,11 @@ def of_fault(code: KernelCode, fault: KernelFault) -> Finding | None:
     kind, title, action, mend = _FAULTS.get(fault.kind, _FAULTS["address"])
     site, block, thread = fault.culprit
     instruction = code.instructions[site]
-    message = str(fault).removeprefix("Out of bounds: ").removeprefix("Deadlock: ")
+    if kind == "bounds" and len(rules.accesses.get(site, ())) == 1:
+        action = action_of(rules, site, rules.accesses[site][0].value.access.space)
+    message = (
+        str(fault).removeprefix("Out of bounds: ").removeprefix("Deadlock: ").replace(" accesses ", f" {action} ", 1)
+    )
     for place in (f", in {instruction.place}", f" in {instruction.place}", f" at {instruction.place}"):
         message = message.replace(place, "")
     culprit = participant(action, _thread_name(thread, block), instruction, block, thread)

@@ -103,6 +103,8 @@ class Memory:
         self.buffers: dict[int, Buffer] = {}
         self.provide: Callable[[tuple[Part, ...], str], None] = lambda parts, reader: None
         """To be called before anything but a launch reads those bytes."""
+        self.on_overrun: Callable[[int, int], None] = lambda address, size: None
+        """Told of a copy or set that is refused because it ends past its buffer."""
         self.visible: dict[ByteTaints, Buffer] = {}
         """Those that the host can read and write without a call."""
         self._mapped: set[ByteTaints] = set()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from warpcount.certainty.copies import Rows
 from warpcount.certainty.footprints import Footprint
-from warpcount.device.errors import require
+from warpcount.device.errors import CudaError, Status, require
 from warpcount.device.memory import Buffer, Memory, Origin
 
 
@@ -65,7 +65,9 @@ def side(memory: Memory, place: Pitched, extent: Extent, on_device: bool) -> Sid
         require(place.address and not on_device and not memory.holds(place.address))
     else:
         span = (extent.depth - 1) * place.layer_pitch + (extent.height - 1) * place.pitch + extent.width
-        require(place.address + span <= buffer.end)
+        if place.address + span > buffer.end:
+            memory.on_overrun(place.address, span)
+            raise CudaError(Status.INVALID_VALUE)
     return Side(place, buffer)
 
 

@@ -65,6 +65,7 @@ class Session:
             from warpcount.host import checks  # which counting never needs
 
             self.checks = checks.Checks(counting.findings, process, self.context, ledger, self.origin, tree)
+            self.mapping.quarantine(checks.QUARANTINED)
         self.preparing = 0.0
         """The seconds spent on getting kernels ready, which event times leave out."""
         self.default_stream = 0

@@ -184,6 +184,9 @@ def _bytes(runner: Runner, memory: AddressSpace) -> str:
 
 def global_bytes(address: int, count: int, memory: AddressSpace) -> str:
     nearest, size = memory.nearest(address), plural(count, "byte")
+    for name, addresses in () if memory.find(address) else memory.freed:
+        if address in addresses:
+            return f"{size} at offset {address - addresses.start:,} of {name}, which has been freed"
     if nearest is None or abs(address - nearest.address) > SPACING // 2:
         return f"{size} at {address:#x}, far from every buffer"
     return f"{size} at offset {address - nearest.address:,} of {nearest.name} ({nearest.size:,} bytes)"

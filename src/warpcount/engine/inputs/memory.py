@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,6 +129,8 @@ class AddressSpace:
         """It grows whenever an allocation comes, goes or moves."""
         self.tainted: set[ByteTaints] = set()
         """Of the allocations that hold doubtful or unwritten bytes."""
+        self.freed: deque[tuple[str, range]] = deque(maxlen=0)
+        """The names and addresses of the last few, for a client that keeps those addresses unused."""
         self.heap: set[Allocation] = set()
         """What kernels got from malloc."""
         self.conditions: set[Allocation] = set()
@@ -155,6 +158,7 @@ class AddressSpace:
     def unmap(self, allocation: Allocation) -> None:
         self._remove(allocation)
         self.tainted.discard(allocation.taints)
+        self.freed.appendleft((allocation.name, range(allocation.address, allocation.address + allocation.size)))
 
     def find(self, address: int, slack: int = 0) -> Allocation | None:
         """The allocation that holds the address, or else ends fewer than `slack` bytes before it."""

@@ -1,6 +1,7 @@
 """Hands out spans of addresses, the same ones on every run."""
 
 import bisect
+from collections import deque
 
 ALIGNMENT = 512
 GAP = 512
@@ -12,6 +13,9 @@ class Heap:
         self._alignment = alignment
         self._holes = [(start + self.footprint(0), start + size)]
         """Start and end, in order, with no two adjacent."""
+        self.most_quarantined = 0
+        """So many freed spans are kept out of use while there is other room, so that a stale pointer faults."""
+        self._quarantined: deque[tuple[int, int]] = deque()
 
     def footprint(self, size: int) -> int:
         return -(-(size + GAP) // self._alignment) * self._alignment
@@ -26,9 +30,18 @@ class Heap:
                 if end - start >= need:
                     self._holes[index : index + 1] = [(start + need, end)] if end - start > need else []
                     return start
-        return None
+        if not self._quarantined:
+            return None
+        while self._quarantined:
+            self._release(*self._quarantined.popleft())
+        return self.take(size)
 
     def give_back(self, start: int, size: int) -> None:
+        self._quarantined.append((start, size))
+        if len(self._quarantined) > self.most_quarantined:
+            self._release(*self._quarantined.popleft())
+
+    def _release(self, start: int, size: int) -> None:
         end = start + self.footprint(size)
         first = last = bisect.bisect(self._holes, (start, end))
         if first and self._holes[first - 1][1] == start:

@@ -57,6 +57,10 @@ class SharedMapping:
             self.catch_up()
             self._mapping.madvise(mmap.MADV_REMOVE, first_page, (start + size - first_page) & -mmap.PAGESIZE)
 
+    def quarantine(self, count: int) -> None:
+        """From now on, the addresses of so many freed buffers of each kind stay unused."""
+        self._device_heap.most_quarantined = self._host_heap.most_quarantined = count
+
     def holds(self, address: int) -> bool:
         return 0 <= address - self._base < 3 * self.capacity
 

@@ -152,9 +152,11 @@ INLINE void check_read(const Visit *visit, const Spot *spot) {
     if (rule && rule->releases)
       acquire_at(&visit->actor, spot->space, spot->address & (rule->arrives ? -8 : -1), rule->arrives);
     if (races_with(visit, spot, writer)) report_race(visit, spot, writer);
-    if (!visit->rule->ends_unseen) record_read(visit, spot, cell);
+    if (!visit->rule->ends_unseen && visit->given_space != SPACE_MBARRIER) record_read(visit, spot, cell);
   }
 }
+
+INLINE bool is_atomic(const CheckRule *rule) { return rule->scope || rule->arrives; }
 
 // Then it is a flag, whose writers take turns by its value.
 INLINE bool is_polled(const Visit *visit, const Spot *spot, uint32_t cell) {
@@ -183,7 +185,7 @@ INLINE void check_write(const Visit *visit, const Spot *spot, bool is_same_value
     if (is_same_value && lane_of(spot->own) < LANES && lane_of(last) != lane_of(spot->own))
       writers[cell] += (Stamp)(WHOLE_WARP - lane_of(spot->own)) << LANE_SHIFT;
     // Other threads' atomics must come after a plain write too.
-    if (visit->rule->scope && !rule_of(visit, last)->scope && (rivals = plane_of(visit, spot, RIVAL)))
+    if (is_atomic(visit->rule) && !is_atomic(rule_of(visit, last)) && (rivals = plane_of(visit, spot, RIVAL)))
       rivals[cell] = last;
   }
 }

@@ -39,7 +39,6 @@ typedef struct {
   Stamp *planes[PLANES];          // of its shared memory
   uint32_t *local_times;          // when each word of local memory was written
   uint32_t written, written_end;  // some bytes of shared memory that all have been
-  uint32_t settled;
   Party first_arrivals[BLOCK_BARRIERS];
 } WatchedBlock;
 

@@ -30,7 +30,7 @@ def show_answer(screen: Screen, result: CheckResult) -> None:
         "bad" if result.findings or result.faults else "good" if result.passed and result.launches else "warning"
     )
     name = shorten(" ".join((result.program, *result.arguments)), _LONGEST_CODE)
-    screen.line(Styled(f"{name} on {result.arch}: ", "strong"), Styled(verdict(result), tone))
+    screen.line(Styled(f"{name} on {result.arch}:", "strong"), " ", Styled(verdict(result), tone))
     if result.stopped or result.exit_status:
         screen.paragraph(result.stopped or f"The program ended with status {result.exit_status}.", "warning")
 
