@@ -28,6 +28,7 @@ int main(int count, char **words) {
   sum<<<1, 64>>>(others, values);
 
   cudaMemcpy(values, others, (128 + bool(has("copy"))) * sizeof(int), cudaMemcpyDefault);  // copy!
+  if (has("block")) sum<<<1, 2048>>>(others, values);  // block!
 
   publish<<<1, 64>>>(visible);
   if (!has("host")) cudaDeviceSynchronize();

@@ -12,6 +12,7 @@ LINES = (HERE / "bugs.cu").read_text().splitlines()
 BUGS = {
     "half": "Read of unwritten global memory",
     "copy": "Copy out of bounds",
+    "block": "Launch refused",
     "host": "Race with the host",
     "late": "Race in global memory, between warps",
     "constant": "Race in global memory, within a warp",
@@ -46,7 +47,7 @@ def test_each_bug_is_found_once_however_often_its_kernel_ran(reports):
     assert [(one["title"], one["source"][0]["line"]) for one in result["suppressed"]] == [
         (BUGS["host"], *lines_of("host"))
     ]
-    assert (result["launches"], result["findings"][2]["launch"]) == (209, 192)
+    assert (result["launches"], result["findings"][3]["launch"]) == (209, 192)
 
 
 def test_every_format_has_every_finding(reports):
@@ -57,14 +58,15 @@ def test_every_format_has_every_finding(reports):
     assert [one["ruleId"] for one in run["results"]] == [
         "uninitialized",
         "bounds",
+        "bounds",
         "race",
         "race",
         "race",
         "leak",
         "race",
     ]
-    assert ["suppressions" in one for one in run["results"]] == [False] * 6 + [True]
-    places = [location["physicalLocation"] for location in run["results"][4]["relatedLocations"]]
+    assert ["suppressions" in one for one in run["results"]] == [False] * 7 + [True]
+    places = [location["physicalLocation"] for location in run["results"][5]["relatedLocations"]]
     assert {(place["artifactLocation"]["uri"], place["region"]["startLine"]) for place in places} == {
         ("bugs.cu", line) for line in lines_of("early")
     }

@@ -118,6 +118,7 @@ def test_malloc(kernel):
     ran = kernel("borrow").run(1, 4, [out, 5])
     assert out.tolist() == [10, 15, 20, 25]
     assert kernel("borrow").count(1, 4, [out, 5]).instructions == ran.instructions
+    assert kernel("borrow").code.changes_driver_state and not kernel("draw_tickets").code.changes_driver_state
 
 
 def test_a_compiled_triton_kernel_loads():

@@ -7,8 +7,8 @@ from functools import cached_property
 from warpcount.results.common import Record, ResourceUsage, SourceLine
 
 DEVICE_RUNTIME = "__cudaCDP2"
-_CHANGING_CALLS = ("sym(malloc)", "sym(free)", "sym(cudaGraphSetConditional)")
 """cuda_device_runtime_api.h puts this in place of `cuda` in the name of each call that a kernel can make."""
+_CHANGING_CALLS = ("malloc", "free", "cudaGraphSetConditional")
 
 ALLOCATOR_MBARRIER = 0x48
 """From CUDA 13 on. Earlier cubins have a symbol for it."""
@@ -175,4 +175,10 @@ class KernelCode:
     @cached_property
     def changes_driver_state(self) -> bool:
         """It can allocate, launch or steer a graph, so running it twice is not running it once."""
-        return self.uses_device_runtime or any(one.text.endswith(_CHANGING_CALLS) for one in self.instructions)
+        calls = [one.text for one in self.instructions if one.opcode == "CALL" and "ABS" in one.modifiers]
+        # A linked program takes the function's address from a constant bank, which all of its kernels share.
+        banks = self.data.banks.values() if self.data and calls else ()
+        in_banks = {relocation.symbol for bank in banks for relocation in bank.relocations}
+        return self.uses_device_runtime or any(
+            name in in_banks or any(call.endswith(f"sym({name})") for call in calls) for name in _CHANGING_CALLS
+        )

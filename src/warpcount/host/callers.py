@@ -55,4 +55,6 @@ class Callers:
         file = path or f"/proc/{os.getpid()}/fd/{self._executable}"
         done = run_captured([tool, "-i", "-e", file, *(offset for offset, owner in frames if owner == path)])
         places = _PLACE.findall(done.stdout.decode(errors="replace"))
-        return [SourceLine(name, int(number)) for name, number in places if not name.startswith(_C_LIBRARY)]
+        # A launch passes through the kernel's name, and then through stubs that nvcc has written.
+        start = max((at + 2 for at, (name, _) in enumerate(places) if name.endswith(".stub.c")), default=0)
+        return [SourceLine(name, int(number)) for name, number in places[start:] if not name.startswith(_C_LIBRARY)]

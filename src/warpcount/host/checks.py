@@ -51,11 +51,17 @@ class Checks:
             self._log.add(replace(leak, test=self._origin().test), self._callers.texts)
         self._callers.close()
 
+    def report_refusal(self, message: str, mend: str) -> None:
+        """A kernel that never ran has not been checked, so that must not pass."""
+        self.inspector.add(finding("bounds", "Launch refused", message, mend, self._caller()), self._callers.texts)
+
+    def _caller(self) -> Participant:
+        return Participant(action="calls", actor="the host", source=self._callers.lines(self._callers.frames()))
+
     def _report_overrun(self, address: int, size: int) -> None:
-        host = Participant(action="calls", actor="the host", source=self._callers.lines(self._callers.frames()))
         place = global_bytes(address, size, self._context.memory.address_space)
         message, mend = f"A copy or set of {place} failed.", "Give its size in bytes, and at most what was allocated."
-        self.inspector.add(finding("bounds", "Copy out of bounds", message, mend, host), self._callers.texts)
+        self.inspector.add(finding("bounds", "Copy out of bounds", message, mend, self._caller()), self._callers.texts)
 
     def _located(self, finding: Finding) -> Finding:
         origin = self._origin()

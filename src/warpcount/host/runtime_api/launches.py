@@ -66,7 +66,11 @@ def launch_kernel(session: Session, address: int, flags: int, release: int) -> N
         if session.context.graphs.captures.open and (capture := session.stream(stream).capture):
             capture.is_invalid = True
         session.ledger.refused += 1
-        session.ledger.note(f"A launch of {stub.function.label} failed with {error_name(error.status)}. {error.reason}")
+        failure = f"A launch of {stub.function.label} failed with {error_name(error.status)}."
+        if session.checks:
+            session.checks.report_refusal(failure, error.reason)
+        else:
+            session.ledger.note(f"{failure} {error.reason}")
         raise
     session.note_clock()
     if not session.context.graphs.captures.open:
