@@ -29,7 +29,7 @@ FILES = {
 RANDOM = np.random.default_rng(0)
 
 
-def best_times(*jobs, rounds):
+def best_times(*jobs, rounds=5):
     """The jobs take turns, so that a busy moment slows them alike. A turn is two runs, to warm the CPU's caches."""
     times = [[] for _ in jobs]
     for _ in range(rounds):
@@ -84,7 +84,7 @@ def one_core():
     print(f"{'kernel':26}{'C ms':>8}{'engine ms':>11}{'engine / C':>12}{'M warp instr/s':>16}")
     for name, run, in_c in rows:
         executed = run().metrics["smsp__inst_executed.sum"]
-        c, ours = best_times(in_c, partial(run, threads=1), rounds=5)
+        c, ours = best_times(in_c, partial(run, threads=1))
         print(f"{name:26}{1e3 * c:8.0f}{1e3 * ours:11.0f}{ours / c:12.2f}{executed / ours / 1e6:16.0f}", flush=True)
 
 

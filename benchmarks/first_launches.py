@@ -78,7 +78,7 @@ def timed(*command: object, cache: Path) -> Cost:
 
 def report(label: str, folder: Path, arguments: list[object], peer: list[object] | None = None) -> None:
     cache = Path(tempfile.mkdtemp(dir=folder))
-    theirs = timed(*peer, cache=cache) if peer else None
+    theirs = min(timed(*peer, cache=Path(tempfile.mkdtemp(dir=folder))) for _ in range(2)) if peer else None
     print(label + (f", beside `{Path(str(peer[0])).name}` at {theirs}" if peer else ""))
     for state in ("empty", "warm"):
         ours = timed(COMMAND, *arguments, cache=cache)

@@ -88,9 +88,14 @@ def digest(*parts: bytes | str) -> str:
 @cache
 def digest_of_sources(*packages: str) -> str:
     """Of these packages of warpcount's, for the key of whatever they compute."""
-    folders = (found for package in packages for found in sorted(os.walk(Path(__file__).parent / package)))
-    paths = (Path(folder, name) for folder, _, names in folders for name in sorted(names) if name.endswith(".py"))
-    return digest(*(path.read_bytes() for path in paths))
+    hashed = hashlib.sha256()
+    for package in packages:
+        for folder, inner, names in os.walk(Path(__file__).parent / package):
+            inner[:] = sorted(set(inner) - {"__pycache__"})
+            for name in sorted(name for name in names if name.endswith(".py")):
+                with open(os.path.join(folder, name), "rb", buffering=0) as source:
+                    hashed.update(source.read())
+    return hashed.hexdigest()
 
 
 def holds(shelf: str, key: str) -> bool:
