@@ -172,8 +172,9 @@ def probes(word: int, layout: Layout, text: str, rng: random.Random) -> Iterator
     for turn in range(PROBES):
         probe = word & ~GUARD_BITS | rng.getrandbits(128) & (GUARD_BITS | flags)
         for field in variable_fields(word, layout):
-            edges = [-1, -2, (1 << field.width - 1) - 1, 0, *(1 << bit for bit in range(min(field.width, 32)))]
-            value = rng.choice(edges[: 4 + field.width]) if rng.random() < 0.2 else rng.getrandbits(field.width)
+            bits = (1 << bit for bit in range(min(field.width, 32)))
+            edges = [-1, -2, (1 << field.width - 1) - 1, 0, 0xFF, 0xFFFF, *bits]
+            value = rng.choice(edges) if rng.random() < 0.2 else rng.getrandbits(field.width)
             value = edges[turn] if turn < len(edges) and field.width >= 32 else value
             if field.placed(value) not in field.special:
                 probe = with_value(probe, field, value)

@@ -11,7 +11,9 @@ from warpcount import InputError
 
 TIME = "gpu__time_duration.sum"
 UNKNOWN = [None, None, None, 100]
-OTHERS = [pytest.param(arch, marks=pytest.mark.thorough) for arch in ("sm_75", "sm_86", "sm_100", "sm_120")]
+OTHERS = [
+    pytest.param(arch, marks=pytest.mark.thorough) for arch in ("sm_75", "sm_80", "sm_86", "sm_89", "sm_100", "sm_120")
+]
 
 
 @cache

@@ -49,6 +49,8 @@ def test_every_template_gives_the_text_of_nvdisasm(rounds):
                 if key & field.mask not in field.special and bits not in field.special:
                     word = word & ~field.mask | bits
             words.append(word)
+            numbers = (field for field in layout.fields if field.width == 32 and key & field.mask not in field.special)
+            words += [word & ~field.mask | field.placed(0xFF) for field in numbers]  # a mask that can go without saying
     templates, listed = Templates("sm_90"), decode_raw(words, "sm_90a")
     assert len(listed) > 5000
     assert [(templates.decode(word), listed[word]) for word in words if templates.decode(word) != listed[word]] == []

@@ -90,7 +90,7 @@ class Template:
         self._modifiers = tuple(modifiers)
         self._operands = [(operand, operand.mask) for operand in map(_operand, patterns)]
         self._guards = _guards(guard_file)
-        self._is_relative = "{target" in text
+        self._is_relative, self._has_mask = "{target" in text, self._opcode in ("R2P", "UR2UP")
         self._unshown_reuse = REUSE_BITS & ~sum(mask & REUSE_BITS for _, mask in self._operands)
 
     def fill(self, word: int) -> Decoded | None:
@@ -98,6 +98,8 @@ class Template:
         if word & (self._unshown_reuse if word & NO_YIELD_BIT else REUSE_BITS):
             return None
         operands = tuple([operand[word & mask] for operand, mask in self._operands])
+        if self._has_mask and operands[-1] == "0xff":  # nvdisasm leaves out a mask of all predicates
+            operands = operands[:-1]
         return Decoded(self._opcode, self._modifiers, operands, self._guards[word >> 12 & 15], self._is_relative)
 
 

@@ -90,7 +90,12 @@ class _Finder:
     @cached_property
     def _joins(self) -> dict[Block, Block]:
         end = Block(range(0))
-        return post_dominators({block: block.successors or [end] for block in self._dependences.flow.blocks}, end)
+        return post_dominators({block: self._ways_on(block) or [end] for block in self._dependences.flow.blocks}, end)
+
+    def _ways_on(self, block: Block) -> list[Block]:
+        """Ampere's compiler leaves a long loop by a call that never returns."""
+        exits = (each for each in block.callees if self._instructions_in(each)[-1].text == "EXIT")
+        return [*block.successors, *exits]
 
     def _has_effects(self, block: Block) -> bool:
         """Any that another thread could notice."""
