@@ -6,7 +6,7 @@ A bound is needed if the kernel faults without it, or its results come to depend
 and alike in all orders, the comparison was arithmetic and kept no access in its buffer. Those are counted apart.
 Results that the unchanged kernel itself leaves differently in those orders are ignored.
 
-usage: python benchmarks/check_mutants.py [SUITE...]
+usage: PYTHONPATH=. python benchmarks/check_mutants.py [SUITE...]
 """
 
 import re
