@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable
 
-from warpcount.certainty.ranges import ByteTaints
 from warpcount.dataflow.dependence import Computed
 from warpcount.engine.inputs.image import VARIABLE_BANK
 from warpcount.engine.inputs.launch import Launch
 from warpcount.engine.inputs.memory import AddressSpace
+from warpcount.engine.launch.repeats import state_of
 from warpcount.engine.planning.plan import Plan
 
 _MOST_KEPT = 4096
@@ -21,7 +21,7 @@ class CheckedLaunches:
         self._states: dict[Hashable, tuple[int, int]] = {}
 
     def state(self) -> tuple[int, int]:
-        return self._memory.revision, ByteTaints.changes
+        return state_of(self._memory)
 
     def add(self, launch: Launch, state_before: tuple[int, int]) -> None:
         if len(self._states) == _MOST_KEPT:

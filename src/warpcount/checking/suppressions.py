@@ -64,3 +64,8 @@ def read_suppressions(path: str | os.PathLike[str]) -> list[Suppression]:
         raise InputError(f"{path} has over 1 MiB. Give a file with one suppression in each line.")
     lines = (line.partition("#")[0].strip() for line in data.decode(detect_encoding(data), "replace").splitlines())
     return parsed(filter(None, lines), f" in {path}")
+
+
+def rules_from(texts: Iterable[str], files: Iterable[str]) -> list[Suppression]:
+    """Those given one by one, and then those in files."""
+    return [*parsed(texts), *(rule for path in files for rule in read_suppressions(path))]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from warpcount.checking.suppressions import parsed, read_suppressions
+from warpcount.checking.suppressions import rules_from
 from warpcount.cli.launch import LaunchOptions, chosen_kernel
 from warpcount.cli.options import (
     INPUT,
@@ -88,7 +88,7 @@ def command(
     """
     context = click.get_current_context()
     files, arguments = program_of(words, context)
-    rules = [*parsed(suppress), *(rule for path in suppressions for rule in read_suppressions(path))]
+    rules = rules_from(suppress, suppressions)
     is_one_launch = launch != LaunchOptions(None, None, None, ()) or Path(files[0]).suffix in _CODE_SUFFIXES
     if is_one_launch:
         one = launch.resolve()

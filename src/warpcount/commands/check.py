@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from warpcount.checking.suppressions import parsed, read_suppressions
+from warpcount.checking.suppressions import rules_from
 from warpcount.commands.parameters import File, architecture_named, words_of
 from warpcount.host.check import check_program
 from warpcount.host.run import program_and_arguments
@@ -23,10 +23,7 @@ def check(
 ) -> CheckResult:
     """The bugs of a whole program, which is given as for `run`. `Kernel.check` takes one launch."""
     files, arguments = program_and_arguments(words_of(program))
-    rules = [
-        *parsed(words_of(suppress)),
-        *(rule for path in words_of(suppressions) for rule in read_suppressions(path)),
-    ]
+    rules = rules_from(words_of(suppress), words_of(suppressions))
     arguments += words_of(args)
     return check_program(
         files, arguments, rules, kernel=kernel, budget=budget, arch=architecture_named(arch), gpu=gpu, flags=flags

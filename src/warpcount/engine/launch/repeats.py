@@ -101,8 +101,7 @@ class GridRepeats:
             idle[:] = idle or [rerunner.runner]
 
     def _run_unfamiliar(self, parameters: bytes) -> Precedent | None:
-        grid, block, shared, _, *rest = self._launch
-        launch = Launch(grid, block, shared, parameters, *rest)  # type: ignore[arg-type]
+        launch = self._launch._replace(parameters=parameters)
         case = self._cases.get(tuple(self._banks.pointers(launch)))
         if case is None:
             return None
